@@ -1,0 +1,2 @@
+add_subdirectory(encoding)
+add_subdirectory(uplink)

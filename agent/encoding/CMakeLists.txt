@@ -1,0 +1,1 @@
+gputide_module(gputide_encoding PUBLIC gputide_proto)

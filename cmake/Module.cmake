@@ -1,0 +1,28 @@
+# gputide_module(<name> [PUBLIC deps...] [PRIVATE deps...])
+#
+# Makes the current folder, without its main.cc, the library <name>. A module sees only its own
+# headers and those of its dependencies, through a folder of links, so an include in the wrong
+# direction fails to compile.
+function(gputide_module name)
+  cmake_parse_arguments(ARG "" "" "PUBLIC;PRIVATE" ${ARGN})
+  file(GLOB sources CONFIGURE_DEPENDS *.cc)
+  list(FILTER sources EXCLUDE REGEX "/main\\.cc$")
+  file(GLOB headers CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} *.h)
+
+  set(view ${PROJECT_BINARY_DIR}/include/${name})
+  file(RELATIVE_PATH folder ${PROJECT_SOURCE_DIR} ${CMAKE_CURRENT_SOURCE_DIR})
+  file(MAKE_DIRECTORY ${view}/${folder})
+  foreach(header IN LISTS headers)
+    file(CREATE_LINK ${PROJECT_SOURCE_DIR}/${header} ${view}/${header} SYMBOLIC)
+  endforeach()
+
+  add_library(${name} STATIC ${sources})
+  target_include_directories(${name} PUBLIC ${view})
+  target_link_libraries(${name} PUBLIC ${ARG_PUBLIC} PRIVATE ${ARG_PRIVATE})
+endfunction()
+
+# gputide_program(<name> deps...) builds the current folder's main.cc.
+function(gputide_program name)
+  add_executable(${name} main.cc)
+  target_link_libraries(${name} PRIVATE ${ARGN})
+endfunction()

@@ -1,0 +1,68 @@
+#include "proto/names.h"
+
+#include <absl/strings/ascii.h>
+
+#include <array>
+
+namespace gputide {
+
+const std::string& KindName(pb::SliceKind kind) {
+  // SQL asks for every row.
+  static const auto kNames = [] {
+    std::array<std::string, pb::SliceKind_ARRAYSIZE> names;
+    for (size_t i = 0; i < names.size(); ++i) {
+      names[i] = absl::AsciiStrToLower(pb::SliceKind_Name(static_cast<pb::SliceKind>(i)));
+    }
+    return names;
+  }();
+  return kNames[pb::SliceKind_IsValid(kind) ? kind : pb::SLICE_KIND_UNSPECIFIED];
+}
+
+std::optional<pb::SliceKind> ParseKind(std::string_view name) {
+  pb::SliceKind kind{};
+  if (!pb::SliceKind_Parse(absl::AsciiStrToUpper(std::string(name)), &kind)) return std::nullopt;
+  if (kind == pb::SLICE_KIND_UNSPECIFIED) return std::nullopt;
+  return kind;
+}
+
+std::string TrackTypeName(pb::Track::Type type) {
+  return absl::AsciiStrToLower(pb::Track::Type_Name(type));
+}
+
+std::string CaptureStateName(pb::Capture::State state) {
+  return absl::AsciiStrToLower(pb::Capture::State_Name(state));
+}
+
+std::string LossReasonName(pb::LossReason reason) {
+  return absl::AsciiStrToLower(pb::LossReason_Name(reason));
+}
+
+std::string_view LossAdvice(pb::LossReason reason) {
+  switch (reason) {
+    case pb::TRUNCATED:
+      return "The trace was cut short. Every whole event before the cut is kept; check whether "
+             "the program crashed or the copy was interrupted.";
+    case pb::BAD_TIMESTAMP:
+      return "Events had a zero or absurd time or duration. Profilers write these for work that "
+             "was still running when they stopped; synchronise the GPU before stopping.";
+    case pb::MALFORMED_EVENT:
+      return "Events lacked a field that they need, or had one of the wrong type. Check the "
+             "program that wrote the trace.";
+    case pb::UNMATCHED_BEGIN:
+      return "Ranges began and never ended. Stop tracing after they end, or check that each "
+             "begin has its end.";
+    case pb::UNMATCHED_END:
+      return "Ranges ended without having begun. Start tracing before they begin, or check that "
+             "each end has its begin.";
+    case pb::UNSUPPORTED_EVENT:
+      return "The trace has events of a type that gputide does not read.";
+    case pb::TOO_DEEP:
+      return "More slices overlapped on one track than it has lanes. Spread them over more tracks.";
+    case pb::OVERRUN:
+      return "Events came faster than they could be passed on. Trace fewer sources or processes.";
+    default:
+      return "This server does not know the reason. Upgrade it.";
+  }
+}
+
+}  // namespace gputide

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <string>
+
+#include "proto/rpc/channel.h"
+#include "proto/status.h"
+
+// All that a program needs to embed the server.
+namespace gputide::server {
+
+struct Options {
+  std::filesystem::path data_dir;
+  // gRPC's HOST:PORT, on loopback. Port 0 takes a free one. Empty: only the data folder's socket.
+  std::string listen;
+};
+
+// Holds a data folder and serves it until it is destroyed.
+class Server {
+ public:
+  // Fails with kAlreadyExists if another process holds the folder.
+  static StatusOr<std::unique_ptr<Server>> Start(const Options& options);
+  ~Server();
+
+  // A channel within this process.
+  Channel Connect() const;
+  // The address that `listen` came to, with its port.
+  const std::string& address() const;
+
+ private:
+  struct Parts;
+  explicit Server(std::unique_ptr<Parts> parts);
+
+  std::unique_ptr<Parts> parts_;
+};
+
+// Reaches a data folder: through the server that holds it, or else through an embedded one. An
+// embedded server also serves other commands, and its destructor waits for those under way.
+class LocalConnection {
+ public:
+  static StatusOr<std::unique_ptr<LocalConnection>> Open(const Options& options);
+  ~LocalConnection();
+
+  const Channel& channel() const;
+  // Null if another process holds the folder.
+  const Server* embedded() const;
+
+ private:
+  struct Parts;
+  explicit LocalConnection(std::unique_ptr<Parts> parts);
+
+  std::unique_ptr<Parts> parts_;
+};
+
+// $XDG_DATA_HOME/gputide, or ~/.local/share/gputide.
+StatusOr<std::filesystem::path> DefaultDataDir();
+
+}  // namespace gputide::server
