@@ -18,9 +18,10 @@ inline constexpr size_t kMaxCaptureNameBytes = 200;
 inline constexpr size_t kMaxDefinitionBytes = 16 << 10;
 
 inline constexpr uint32_t kMaxLanes = 10'000;
+inline constexpr uint32_t kMaxLanesInCapture = 1'000'000;
 // In a capture. GPUs and processes have this limit too.
 inline constexpr uint32_t kMaxTracks = 200'000;
-inline constexpr uint32_t kMaxShapes = 8'000'000;
+inline constexpr uint32_t kMaxShapes = 4'000'000;
 
 inline constexpr size_t kMaxBlockSlices = 8192;
 inline constexpr size_t kMaxBlockArgsBytes = 2 * kMaxArgsBytes;

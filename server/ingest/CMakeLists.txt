@@ -1,0 +1,1 @@
+gputide_module(gputide_ingest PUBLIC gputide_store PRIVATE simdjson::simdjson)

@@ -1,0 +1,147 @@
+#include "server/ingest/capture_writer.h"
+
+#include "proto/clock_map.h"
+
+namespace gputide::server {
+namespace {
+
+Status CheckSamples(const Block& block) {
+  const bool plain = std::ranges::all_of(block.slices, [](const Slice& slice) {
+    return slice == Slice{.start_ns = slice.start_ns, .value = slice.value};
+  });
+  return plain && block.args.empty()
+             ? Ok()
+             : Invalid("a counter's samples have more than a time and a value");
+}
+
+StatusOr<KindSet> CheckSlices(std::span<const Slice> slices, const Layout& layout,
+                              ShapeLabels labels) {
+  KindSet kinds = 0;
+  for (const Slice& slice : slices) {
+    const pb::SliceKind kind = layout.KindOf(labels.Of(slice));
+    kinds |= KindBit(kind);
+    if (slice.value != 0 && (kind != pb::WORK_PERIOD || slice.value < 0 ||
+                             slice.value > static_cast<double>(slice.dur_ns))) {
+      return Invalid("only a work period has an active time, and no more than its duration");
+    }
+  }
+  if ((kinds & KindBit(pb::SLICE_KIND_UNSPECIFIED)) != 0)
+    return Invalid("a slice's shape is not defined");
+  return kinds;
+}
+
+}  // namespace
+
+Status CaptureWriter::Write(const pb::Batch& batch) {
+  const std::lock_guard lock(mutex_);
+  ASSIGN_OR_RETURN(pb::Capture figures, Transact([&](Session& session) {
+                     return Annotate(Apply(batch, session),
+                                     fmt::format("batch {}", batch.sequence()));
+                   }));
+  return store_.Publish(id_, std::move(figures), /*complete=*/false).status();
+}
+
+StatusOr<pb::Capture> CaptureWriter::Settle(bool complete) {
+  const std::lock_guard lock(mutex_);
+  if (complete_) return store_.Find(id_);
+  ASSIGN_OR_RETURN(pb::Capture figures, Transact([](Session& session) {
+                     session.lanes.Compact(/*all=*/true);
+                     session.tiler.BuildAll();
+                     return Ok();
+                   }));
+  file_->db().Checkpoint();
+  figures.set_disk_bytes(file_->db().DiskBytes());
+  auto capture = store_.Publish(id_, std::move(figures), complete);
+  complete_ = complete && capture.ok();
+  return capture;
+}
+
+StatusOr<pb::Capture> CaptureWriter::Transact(const std::function<Status(Session&)>& work) {
+  if (complete_) return Error(Code::kFailedPrecondition, "the capture is complete");
+  Session& session = session_ ? *session_ : session_.emplace(*file_);
+  file_->Begin();
+  if (file_->db().ok()) file_->db().Fail(work(session));
+  pb::Capture figures = file_->Figures();
+  if (const Status status = file_->Commit(); !status.ok()) {
+    session_.reset();
+    return status;
+  }
+  return figures;
+}
+
+Status CaptureWriter::Apply(const pb::Batch& batch, Session& session) {
+  if (batch.sequence() == 0) return Invalid("sequence numbers count from 1");
+  if (!session.feeds.contains(batch.feed())) {
+    ASSIGN_OR_RETURN(Feed opened, Feed::Open(*file_, batch));
+    session.feeds.emplace(batch.feed(), std::move(opened));
+  }
+  Feed& feed = session.feeds.at(batch.feed());
+  if (batch.sequence() <= feed.sequence()) return Ok();
+  RETURN_IF_ERROR(feed.Store(batch, args_checker_));
+  file_->Advance();
+
+  // A few bytes can stand for a full block, so the batch's size alone bounds nothing.
+  size_t slices = 0;
+  size_t lanes_named = file_->layout().lane_count();
+  absl::flat_hash_map<TrackId, size_t> track_lanes;
+  for (int i = 0; i < batch.blocks_size() && file_->db().ok(); ++i) {
+    const pb::EncodedBlock& encoded = batch.blocks(i);
+    if (const Status status = ApplyBlock(encoded, feed, session); !status.ok()) {
+      return Annotate(status, fmt::format("block {}", i));
+    }
+    slices += block_.size();
+    if (slices > kMaxBatchSlices) return Invalid("it has more than {} slices", kMaxBatchSlices);
+
+    const TrackId track = *feed.Track(encoded.track_id());
+    size_t& lanes =
+        track_lanes.try_emplace(track, file_->layout().track(track).lanes.size()).first->second;
+    for (; lanes <= encoded.lane(); ++lanes) ++lanes_named;
+    if (lanes_named > kMaxLanesInCapture) {
+      return Invalid("the capture has more than {} lanes", kMaxLanesInCapture);
+    }
+  }
+  session.lanes.Compact(/*all=*/false);
+  file_->Advance();
+  session.tiler.BuildDue();
+  return Ok();
+}
+
+Status CaptureWriter::ApplyBlock(const pb::EncodedBlock& encoded, Feed& feed, Session& session) {
+  const Layout& layout = file_->layout();
+  ASSIGN_OR_RETURN(const TrackId track, feed.Track(encoded.track_id()));
+  if (encoded.lane() >= kMaxLanes) return Invalid("its lane is past the limit of {}", kMaxLanes);
+  RETURN_IF_ERROR(DecodeBlock(encoded.columns(), encoded.args(), Detail::kArgs, block_));
+  RETURN_IF_ERROR(args_checker_.Check(block_));
+  const pb::Track& info = layout.track(track).info;
+  const bool is_counter = info.type() == pb::Track::COUNTER;
+  if (is_counter) RETURN_IF_ERROR(CheckSamples(block_));
+
+  Status status;
+  const auto on_placed = [&](LaneId lane, std::span<const Slice> slices) {
+    const StatusOr<KindSet> kinds =
+        is_counter ? KindSet{0} : CheckSlices(slices, layout, layout.LabelsOf(feed.id()));
+    status.Update(kinds.status());
+    if (!kinds.ok()) return;
+    const Span extent = slices.front().extent().Hull(slices.back().extent());
+    file_->db().Run(
+        "INSERT INTO lanes VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7) ON CONFLICT DO UPDATE SET "
+        "kinds = kinds | ?3, count = count + ?4, start_ns = min(start_ns, ?5), "
+        "end_ns = max(end_ns, ?6), revision = ?7",
+        lane.key(), Raw(feed.id()), *kinds, slices.size(), extent.start_ns, extent.end_ns,
+        file_->next_revision());
+    session.tiler.Invalidate(lane, *kinds, extent, slices.size());
+  };
+  const Block unplaced = session.lanes.Place({track, encoded.lane()}, block_, encoded, on_placed);
+  if (!unplaced.empty()) {
+    pb::Loss loss;
+    loss.set_source("server");
+    loss.set_reason(pb::TOO_DEEP);
+    loss.set_gpu_id(info.gpu_id());
+    loss.set_count(unplaced.size());
+    *loss.mutable_span() = ToProto(unplaced.extent());
+    feed.StoreLoss(std::move(loss));
+  }
+  return status;
+}
+
+}  // namespace gputide::server

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+
+#include <memory>
+#include <mutex>
+#include <string>
+
+#include "proto/ids.h"
+#include "proto/ingest.pb.h"
+#include "proto/status.h"
+
+namespace gputide::server {
+
+class CaptureWriter;
+class Store;
+
+// Gives all streams into one capture the same writer. Safe for threads.
+class Writers {
+ public:
+  explicit Writers(Store& store) : store_(store) {}
+
+  Store& store() const { return store_; }
+  StatusOr<std::shared_ptr<CaptureWriter>> Of(const std::string& capture_id);
+
+ private:
+  Store& store_;
+  std::mutex mutex_;
+  // Guarded by `mutex_`.
+  absl::flat_hash_map<std::string, std::weak_ptr<CaptureWriter>> writers_;
+};
+
+// The server's side of one agent's stream, apart from the transport. For one thread.
+class IngestSession {
+ public:
+  explicit IngestSession(Writers& writers) : writers_(writers) {}
+  IngestSession(const IngestSession&) = delete;
+  IngestSession& operator=(const IngestSession&) = delete;
+  // Deletes the imports that were not closed.
+  ~IngestSession();
+
+  // An error ends the stream.
+  StatusOr<pb::ServerMessage> Handle(const pb::AgentMessage& message);
+  bool has_open_captures() const { return !open_.empty(); }
+
+ private:
+  struct OpenCapture {
+    std::shared_ptr<CaptureWriter> writer;
+    bool is_import = false;
+  };
+
+  StatusOr<pb::Capture> Open(const pb::OpenCapture& request);
+  StatusOr<CaptureWriter*> WriterOf(const std::string& capture_id);
+
+  Writers& writers_;
+  bool greeted_ = false;
+  absl::flat_hash_map<std::string, OpenCapture> open_;
+};
+
+}  // namespace gputide::server

@@ -1,0 +1,112 @@
+#include <algorithm>
+#include <tuple>
+
+#include "server/query/losses.h"
+#include "server/query/reading.h"
+
+namespace gputide::server {
+namespace {
+
+constexpr int kMostRelated = 1000;
+
+// False once the answer is full.
+bool Relate(pb::RelatedSlice::Relation relation, pb::Slice slice,
+            pb::SliceDetailsResponse& response) {
+  if (response.related_size() == kMostRelated) {
+    response.set_more_related(true);
+    return false;
+  }
+  pb::RelatedSlice& related = *response.add_related();
+  related.set_relation(relation);
+  *related.mutable_slice() = std::move(slice);
+  return true;
+}
+
+void AddCorrelatedOn(CaptureFile& file, const Lane& lane, const Lane& own_lane,
+                     pb::SliceDetailsResponse& response) {
+  const pb::Slice& own = response.slice();
+  const bool own_is_work = IsWork(own.kind());
+  // The kernels of one graph launch share an id, and each wants only the launch.
+  if (own_is_work && (lane.kinds & ~kWorkKinds) == 0) return;
+  const ShapeLabels labels = file.layout().LabelsOf(lane.feed);
+  for (const BlockInfo& info : file.blocks().WithCorrelation(lane.id, own.correlation())) {
+    const std::shared_ptr<const Block> block = file.blocks().Load(info, Detail::kCorrelations);
+    for (const Slice& slice : block->slices) {
+      if (slice.correlation != own.correlation()) continue;
+      const bool is_work = IsWork(file.layout().KindOf(labels.Of(slice)));
+      const bool is_own = &lane == &own_lane && slice.start_ns == own.id().host_start_ns();
+      if (is_own || (is_work && own_is_work)) continue;
+      const auto if_not_work =
+          own_is_work ? pb::RelatedSlice::LAUNCH : pb::RelatedSlice::CORRELATED;
+      if (!Relate(is_work ? pb::RelatedSlice::WORK : if_not_work, Describe(file, lane, slice),
+                  response))
+        return;
+    }
+  }
+}
+
+void AddCorrelated(CaptureFile& file, const Lane& own_lane, pb::SliceDetailsResponse& response) {
+  if (response.slice().correlation() == 0) return;
+  const uint32_t process = file.layout().track(own_lane.id.track).info.process_id();
+  for (const Track& track : file.layout().tracks()) {
+    if (track.info.process_id() != process) continue;
+    for (const Lane& lane : track.lanes) {
+      // Tracks without a process share ids only within their feed.
+      if (lane.feed == own_lane.feed) AddCorrelatedOn(file, lane, own_lane, response);
+    }
+  }
+}
+
+// `sql` gives the track, start and duration at the other end of each link.
+void AddLinked(CaptureFile& file, const char* sql, pb::RelatedSlice::Relation relation,
+               pb::SliceDetailsResponse& response) {
+  const pb::Slice& own = response.slice();
+  Rows ends = file.db().Query(sql, own.id().track_id(), own.id().host_start_ns(), own.dur_ns());
+  while (!response.more_related() && ends.Next()) {
+    for (const Lane& lane : file.layout().track(static_cast<TrackId>(ends.Int(0))).lanes) {
+      auto slice = DescribeAt(file, lane, ends.Int(1), /*with_args=*/false);
+      if (!slice || slice->dur_ns() != ends.Int(2)) continue;
+      Relate(relation, *std::move(slice), response);
+      break;
+    }
+  }
+}
+
+}  // namespace
+
+Status Answer(const QueryContext& context, const pb::SliceDetailsRequest& request,
+              pb::SliceDetailsResponse& response) {
+  return ReadCapture(context, request.capture(), [&](CaptureFile& file) -> Status {
+    const pb::SliceId& id = request.id();
+    ASSIGN_OR_RETURN(const Track* track, FindTrack(file.layout(), id.track_id()));
+    std::optional<pb::Slice> slice;
+    if (track->info.type() == pb::Track::SLICES && id.lane() < track->lanes.size()) {
+      slice = DescribeAt(file, track->lanes[id.lane()], id.host_start_ns(), /*with_args=*/true);
+    }
+    if (!slice) {
+      return Error(Code::kNotFound, "no slice starts at {} on lane {} of track {}",
+                   id.host_start_ns(), id.lane(), id.track_id());
+    }
+    const Slice times{.start_ns = slice->start_ns(), .dur_ns = slice->dur_ns()};
+    response.set_lost(CountLost(file, times.extent()));
+    *response.mutable_slice() = *std::move(slice);
+
+    AddCorrelated(file, track->lanes[id.lane()], response);
+    AddLinked(file,
+              "SELECT from_track, from_start_ns, from_dur_ns FROM links "
+              "WHERE to_track = ? AND to_start_ns = ? AND to_dur_ns = ?",
+              pb::RelatedSlice::LINK_IN, response);
+    AddLinked(file,
+              "SELECT to_track, to_start_ns, to_dur_ns FROM links "
+              "WHERE from_track = ? AND from_start_ns = ? AND from_dur_ns = ?",
+              pb::RelatedSlice::LINK_OUT, response);
+    std::stable_sort(response.mutable_related()->pointer_begin(),
+                     response.mutable_related()->pointer_end(),
+                     [](const pb::RelatedSlice* a, const pb::RelatedSlice* b) {
+                       return a->slice().start_ns() < b->slice().start_ns();
+                     });
+    return Ok();
+  });
+}
+
+}  // namespace gputide::server

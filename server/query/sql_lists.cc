@@ -1,0 +1,121 @@
+#include "proto/clock_map.h"
+#include "server/query/losses.h"
+#include "server/query/sql_schema.h"
+
+namespace gputide::server {
+namespace {
+
+// Rows that are few enough to be made all at once.
+class ListedRows final : public SqlRows {
+ public:
+  // From column 1 on. Text is copied.
+  void Add(std::vector<SqlValue> row) {
+    for (SqlValue& value : row) {
+      if (const auto* text = std::get_if<std::string_view>(&value))
+        value = texts_.emplace_back(*text);
+    }
+    rows_.push_back(std::move(row));
+  }
+
+  bool Next() override { return ++row_number_ <= rows_.size(); }
+  SqlValue Column(int column) override { return rows_[row_number_ - 1].at(column - 1); }
+  std::pair<int64_t, int64_t> Key() const override { return {row_number_, 0}; }
+
+ private:
+  std::deque<std::string> texts_;
+  std::vector<std::vector<SqlValue>> rows_;
+  size_t row_number_ = 0;
+};
+
+SqlValue Count(uint64_t count) { return static_cast<int64_t>(count); }
+
+template <typename Message>
+SqlValue StartOf(const Message& message) {
+  return message.has_span() ? message.span().start_ns() : SqlValue();
+}
+
+template <typename Message>
+SqlValue DurationOf(const Message& message) {
+  return message.has_span() ? FromProto(message.span()).length_ns() : SqlValue();
+}
+
+std::unique_ptr<SqlRows> OpenLosses(CaptureFile& file, const pb::Capture& /*capture*/,
+                                    const SqlConditions& /*conditions*/) {
+  auto rows = std::make_unique<ListedRows>();
+  ForEachLoss(file, Span::All(), [&](const pb::Loss& loss) {
+    rows->Add({file.layout().host(loss.host_id()).name(), loss.source(),
+               LossReasonName(loss.reason()), StartOf(loss), DurationOf(loss), Count(loss.count()),
+               loss.detail(), loss.advice()});
+  });
+  return rows;
+}
+
+std::unique_ptr<SqlRows> OpenTracks(CaptureFile& file, const pb::Capture& /*capture*/,
+                                    const SqlConditions& /*conditions*/) {
+  auto rows = std::make_unique<ListedRows>();
+  const Layout& layout = file.layout();
+  for (const Track& track : layout.tracks()) {
+    const pb::Track& info = track.info;
+    if (info.type() == pb::Track::BUSY) continue;
+    uint64_t count = 0;
+    for (const Lane& lane : track.lanes) count += lane.count;
+    rows->Add(
+        {PlaceColumn(layout, info, 1), PlaceColumn(layout, info, 2), PlaceColumn(layout, info, 3),
+         info.process_id() == 0 ? SqlValue() : layout.processes().at(info.process_id() - 1).name(),
+         info.name(), TrackTypeName(info.type()), info.id(), Count(track.lanes.size()),
+         Count(count)});
+  }
+  return rows;
+}
+
+std::unique_ptr<SqlRows> OpenCaptures(CaptureFile& /*file*/, const pb::Capture& capture,
+                                      const SqlConditions& /*conditions*/) {
+  auto rows = std::make_unique<ListedRows>();
+  rows->Add({capture.id(), CaptureStateName(capture.state()), capture.created_unix_ns(),
+             StartOf(capture), DurationOf(capture), Count(capture.slices()),
+             Count(capture.samples()), Count(capture.lost())});
+  return rows;
+}
+
+}  // namespace
+
+SqlValue PlaceColumn(const Layout& layout, const pb::Track& track, int column) {
+  if (column == 1) return layout.host(track.host_id()).name();
+  if (column == 2)
+    return track.gpu_id() == 0 ? SqlValue() : layout.gpus().at(track.gpu_id() - 1).index();
+  if (track.process_id() == 0) return {};
+  const pb::Process& process = layout.processes().at(track.process_id() - 1);
+  return process.has_pid() ? process.pid() : SqlValue();
+}
+
+const SqlTable& LossesTable() {
+  static const SqlTable kTable{
+      "losses",
+      {"capture TEXT", "host TEXT", "source TEXT", "reason TEXT", "ts INTEGER", "dur INTEGER",
+       "count INTEGER", "detail TEXT", "advice TEXT"},
+      /*large=*/false,
+      OpenLosses};
+  return kTable;
+}
+
+const SqlTable& TracksTable() {
+  static const SqlTable kTable{
+      "tracks",
+      {"capture TEXT", "host TEXT", "gpu INTEGER", "pid INTEGER", "process TEXT", "track TEXT",
+       "type TEXT", "track_id INTEGER", "lanes INTEGER", "count INTEGER"},
+      /*large=*/false,
+      OpenTracks};
+  return kTable;
+}
+
+const SqlTable& CapturesTable() {
+  static const SqlTable kTable{
+      "captures",
+      {"capture TEXT", "id TEXT", "state TEXT", "created INTEGER", "ts INTEGER", "dur INTEGER",
+       "slices INTEGER", "samples INTEGER", "lost INTEGER"},
+      /*large=*/false,
+      OpenCaptures};
+  return kTable;
+}
+
+}  // namespace gputide::server

@@ -1,0 +1,117 @@
+#include <map>
+
+#include "proto/clock_map.h"
+#include "server/query/losses.h"
+#include "server/query/reading.h"
+#include "server/query/selection.h"
+#include "server/store/busy.h"
+#include "server/store/label_totals.h"
+
+namespace gputide::server {
+namespace {
+
+// The lane's first or last slice of these kinds.
+std::optional<Slice> EdgeOfWork(CaptureFile& file, const Lane& lane, Span starts, KindSet kinds,
+                                Direction direction) {
+  const ShapeLabels labels = file.layout().LabelsOf(lane.feed);
+  const auto counts = [&](LabelId label) {
+    return (KindBit(file.layout().KindOf(label)) & kinds) != 0;
+  };
+  std::optional<Slice> found;
+  ScanForLabels(file, lane, starts, Detail::kTimes, direction, counts, [&](const Run& run) {
+    for (size_t i = 0; i < run.slices.size(); ++i) {
+      const Slice& slice =
+          run.slices[direction == Direction::kForward ? i : run.slices.size() - 1 - i];
+      if (!counts(labels.Of(slice))) continue;
+      found = slice;
+      return false;
+    }
+    return true;
+  });
+  return found;
+}
+
+void SummariseWork(CaptureFile& file, const Series& series, Span span, pb::GpuSummary& summary) {
+  const KindSet kinds = BusyKinds(series);
+  LabelTotals totals(file);
+  Span worked{kMaxTimeNs, -kMaxTimeNs};
+  for (const Lane* lane : series.lanes) {
+    const Span starts = StartsOf(file, *lane, span, /*inside=*/false);
+    totals.Add(*lane, starts);
+    if (const auto first = EdgeOfWork(file, *lane, starts, kinds, Direction::kForward)) {
+      worked.start_ns = std::min(worked.start_ns, first->start_ns);
+    }
+    if (const auto last = EdgeOfWork(file, *lane, starts, kinds, Direction::kBackward)) {
+      worked.end_ns = std::max(worked.end_ns, last->end_ns());
+    }
+  }
+  summary.set_span_ns(worked.Intersect(span).length_ns());
+  summary.set_busy_ns(BusyTime(file, series, span));
+
+  std::map<pb::SliceKind, pb::GpuSummary::KindTotal> by_kind;
+  for (const LabelTotal& total : std::move(totals).Finish()) {
+    const pb::SliceKind kind = file.layout().KindOf(total.label);
+    if ((KindBit(kind) & kinds) == 0) continue;
+    pb::GpuSummary::KindTotal& row = by_kind[kind];
+    row.set_kind(kind);
+    row.set_count(row.count() + total.count);
+    row.set_sum_ns(AddDurations(row.sum_ns(), total.sum_ns));
+    summary.set_slices(summary.slices() + total.count);
+  }
+  for (auto& [kind, row] : by_kind) *summary.add_kinds() = std::move(row);
+}
+
+void SummariseProcesses(CaptureFile& file, GpuId gpu, const Series& whole, Span span,
+                        pb::GpuSummary& summary) {
+  const Layout& layout = file.layout();
+  std::map<uint32_t, TrackId> busy_tracks;
+  for (const TrackId id : layout.TracksOn(gpu)) {
+    const uint32_t process = layout.track(id).info.process_id();
+    const TrackId busy = layout.BusyTrack(gpu, ProcessId{process});
+    if (process != 0 && busy != TrackId::kNone) busy_tracks[process] = busy;
+  }
+  for (const auto& [process, busy] : busy_tracks) {
+    const Series series = BusySeries(layout, busy);
+    if (series.lanes.empty()) continue;
+    pb::GpuSummary::ProcessBusy& row = *summary.add_processes();
+    *row.mutable_process() = layout.processes().at(process - 1);
+    row.set_busy_ns(series.id.key() == whole.id.key() ? summary.busy_ns()
+                                                      : BusyTime(file, series, span));
+  }
+}
+
+}  // namespace
+
+Status Answer(const QueryContext& context, const pb::SummaryRequest& request,
+              pb::SummaryResponse& response) {
+  ASSIGN_OR_RETURN(const Span span, SpanOf(request.range()));
+  return ReadCapture(context, request.capture(), [&](CaptureFile& file) {
+    const Layout& layout = file.layout();
+    // By host and GPU. A loss with no GPU may have been any of its host's.
+    std::map<std::pair<uint32_t, uint32_t>, uint64_t> lost;
+    ForEachLoss(file, span, [&](const pb::Loss& loss) {
+      lost[{loss.host_id(), loss.gpu_id()}] += loss.count();
+    });
+
+    std::vector<pb::Gpu> gpus = layout.gpus();
+    std::ranges::sort(gpus, {},
+                      [](const pb::Gpu& gpu) { return std::pair(gpu.host_id(), gpu.index()); });
+    for (const pb::Gpu& gpu : gpus) {
+      const pb::Host& host = layout.host(gpu.host_id());
+      pb::GpuSummary& summary = *response.add_gpus();
+      summary.set_host(host.name());
+      *summary.mutable_gpu() = gpu;
+      summary.set_lost(lost[{host.id(), 0}] + lost[{host.id(), gpu.id()}]);
+      const TrackId busy = layout.BusyTrack(GpuId{gpu.id()}, ProcessId::kNone);
+      if (busy == TrackId::kNone) continue;
+      const Series series = BusySeries(layout, busy);
+      const Span on_host = ToHostSpan(host.clock_map(), span);
+      SummariseWork(file, series, on_host, summary);
+      SummariseProcesses(file, GpuId{gpu.id()}, series, on_host, summary);
+    }
+    response.set_lost(CountLost(file, span, response.mutable_losses()));
+    return Ok();
+  });
+}
+
+}  // namespace gputide::server

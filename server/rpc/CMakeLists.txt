@@ -1,0 +1,1 @@
+gputide_module(gputide_server_rpc PUBLIC gputide_rpc PRIVATE gputide_services gputide_ingest gputide_query)

@@ -1,0 +1,133 @@
+#include "server/rpc/rpc_server.h"
+
+#include <grpcpp/server.h>
+#include <grpcpp/server_builder.h>
+
+#include <chrono>
+
+#include "proto/ingest.grpc.pb.h"
+#include "proto/limits.h"
+#include "proto/query.grpc.pb.h"
+#include "server/ingest/ingest_session.h"
+#include "server/query/queries.h"
+
+namespace gputide::server {
+namespace {
+
+class IngestService final : public pb::Ingest::Service {
+ public:
+  explicit IngestService(Store& store) : writers_(store) {}
+
+  grpc::Status Connect(
+      grpc::ServerContext* /*context*/,
+      grpc::ServerReaderWriter<pb::ServerMessage, pb::AgentMessage>* stream) override {
+    IngestSession session(writers_);
+    for (pb::AgentMessage message; stream->Read(&message); message.Clear()) {
+      const StatusOr<pb::ServerMessage> answer = session.Handle(message);
+      if (!answer.ok()) return ToGrpc(answer.status());
+      stream->Write(*answer);
+    }
+    // gRPC reports a message that it cannot parse as the stream's end.
+    if (!session.has_open_captures()) return grpc::Status::OK;
+    return ToGrpc(
+        Invalid("a message was not valid protobuf with UTF-8 text, or the stream ended with a "
+                "capture open"));
+  }
+
+ private:
+  Writers writers_;
+};
+
+// NOLINTBEGIN(bugprone-macro-parentheses)
+#define GPUTIDE_QUERY(Name)                                                         \
+  grpc::Status Name(grpc::ServerContext* context, const pb::Name##Request* request, \
+                    pb::Name##Response* response) override {                        \
+    return ToGrpc(Answer(ContextOf(context), *request, *response));                 \
+  }
+// NOLINTEND(bugprone-macro-parentheses)
+
+class QueryService final : public pb::Query::Service {
+ public:
+  explicit QueryService(Store& store) : store_(store) {}
+
+  GPUTIDE_QUERY(ListCaptures)
+  GPUTIDE_QUERY(RenameCapture)
+  GPUTIDE_QUERY(DeleteCapture)
+  GPUTIDE_QUERY(ListTracks)
+  GPUTIDE_QUERY(Timeline)
+  GPUTIDE_QUERY(ListSlices)
+  GPUTIDE_QUERY(FindSlice)
+  GPUTIDE_QUERY(SliceDetails)
+  GPUTIDE_QUERY(Totals)
+  GPUTIDE_QUERY(Summary)
+
+  grpc::Status Sql(grpc::ServerContext* context, const pb::SqlRequest* request,
+                   grpc::ServerWriter<pb::SqlResponse>* writer) override {
+    return ToGrpc(Answer(ContextOf(context), *request, [&](const pb::SqlResponse& part) {
+      return writer->Write(part) ? Ok() : Error(Code::kCancelled, "the client has gone");
+    }));
+  }
+
+ private:
+  QueryContext ContextOf(grpc::ServerContext* context) const {
+    // Asking gRPC polls its sockets, which is too dear to do for every block.
+    using Clock = std::chrono::steady_clock;
+    constexpr auto kInterval = std::chrono::milliseconds(20);
+    return {store_,
+            [context, kInterval, cancelled = false, next = Clock::now() + kInterval]() mutable {
+              if (!cancelled && Clock::now() >= next) {
+                cancelled = context->IsCancelled();
+                next = Clock::now() + kInterval;
+              }
+              return cancelled;
+            }};
+  }
+
+  Store& store_;
+};
+
+class GrpcServer final : public RpcServer {
+ public:
+  GrpcServer(Store& store, const std::string& socket_path, const std::string& tcp)
+      : ingest_(store), query_(store) {
+    grpc::ServerBuilder builder;
+    builder.AddListeningPort("unix:" + socket_path, grpc::InsecureServerCredentials());
+    if (!tcp.empty()) builder.AddListeningPort(tcp, grpc::InsecureServerCredentials(), &tcp_port_);
+    // By default two servers would share a port, and each get some of the other's clients.
+    builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
+    builder.SetMaxReceiveMessageSize(kMaxBatchBytes);
+    builder.RegisterService(&ingest_);
+    builder.RegisterService(&query_);
+    server_ = builder.BuildAndStart();
+  }
+
+  ~GrpcServer() override {
+    if (started()) server_->Shutdown(std::chrono::system_clock::now());
+  }
+
+  bool started() const { return server_ != nullptr; }
+  int tcp_port() const override { return tcp_port_; }
+  Channel Connect() const override {
+    grpc::ChannelArguments arguments;
+    arguments.SetMaxReceiveMessageSize(-1);
+    return {server_->InProcessChannel(arguments), "this process"};
+  }
+
+ private:
+  IngestService ingest_;
+  QueryService query_;
+  int tcp_port_ = 0;
+  std::unique_ptr<grpc::Server> server_;
+};
+
+}  // namespace
+
+StatusOr<std::unique_ptr<RpcServer>> RpcServer::Start(Store& store, const std::string& socket_path,
+                                                      const std::string& tcp) {
+  auto server = std::make_unique<GrpcServer>(store, socket_path, tcp);
+  if (server->started()) return server;
+  return Error(Code::kFailedPrecondition, "cannot listen on {}; is another program using it?",
+               tcp.empty() ? "the data folder's socket" : tcp);
+}
+
+}  // namespace gputide::server

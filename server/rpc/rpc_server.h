@@ -1,0 +1,25 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "proto/rpc/channel.h"
+
+namespace gputide::server {
+
+class Store;
+
+// Serves the Ingest and Query services, a thread to a call. Destroying it cancels the calls under
+// way and waits for them to end.
+class RpcServer {
+ public:
+  // `tcp` is HOST:PORT, or empty. Whoever calls has decided that it is safe to listen there.
+  static StatusOr<std::unique_ptr<RpcServer>> Start(Store& store, const std::string& socket_path,
+                                                    const std::string& tcp);
+  virtual ~RpcServer() = default;
+
+  virtual Channel Connect() const = 0;
+  virtual int tcp_port() const = 0;
+};
+
+}  // namespace gputide::server

@@ -1,0 +1,116 @@
+#include "server/store/capture_file.h"
+
+#include <absl/strings/ascii.h>
+
+#include "proto/clock_map.h"
+
+namespace gputide::server {
+namespace {
+
+// docs/storage.md explains it. Times are on the host's clock.
+constexpr Schema kCaptureSchema = {.application_id = 0x67707463, .version = 1, .create_sql = R"sql(
+  CREATE TABLE meta(revision INTEGER NOT NULL, lost INTEGER NOT NULL);
+  INSERT INTO meta VALUES (0, 0);
+  CREATE TABLE definitions(rowid INTEGER PRIMARY KEY AUTOINCREMENT, type INTEGER, id INTEGER,
+    body BLOB, UNIQUE(type, id));
+  CREATE TABLE feeds(id INTEGER PRIMARY KEY, key INTEGER UNIQUE, host INTEGER, sequence INTEGER,
+    revision INTEGER);
+  CREATE TABLE aliases(feed INTEGER, type INTEGER, own_id INTEGER, id INTEGER,
+    PRIMARY KEY(feed, type, own_id)) WITHOUT ROWID;
+  CREATE TABLE labels(id INTEGER PRIMARY KEY, hash INTEGER, kind INTEGER, name BLOB);
+  CREATE INDEX labels_by_hash ON labels(hash);
+  CREATE TABLE shapes(key INTEGER PRIMARY KEY, label INTEGER, args BLOB);
+  CREATE TABLE lanes(key INTEGER PRIMARY KEY, feed INTEGER, kinds INTEGER, count INTEGER,
+    start_ns INTEGER, end_ns INTEGER, revision INTEGER);
+  CREATE INDEX lanes_by_revision ON lanes(revision);
+  CREATE TABLE blocks(lane INTEGER, end_ns INTEGER, start_ns INTEGER, count INTEGER,
+    args_bytes INTEGER, min_correlation INTEGER, max_correlation INTEGER, id INTEGER,
+    PRIMARY KEY(lane, end_ns)) WITHOUT ROWID;
+  CREATE TABLE block_data(id INTEGER PRIMARY KEY AUTOINCREMENT, columns BLOB, args BLOB);
+  CREATE TABLE tiles(series INTEGER, level INTEGER, start_ns INTEGER, body BLOB,
+    UNIQUE(series, level, start_ns));
+  CREATE TABLE links(from_track INTEGER, from_start_ns INTEGER, from_dur_ns INTEGER,
+    to_track INTEGER, to_start_ns INTEGER, to_dur_ns INTEGER,
+    PRIMARY KEY(from_track, from_start_ns, from_dur_ns, to_track, to_start_ns, to_dur_ns))
+    WITHOUT ROWID;
+  CREATE INDEX links_by_target ON links(to_track, to_start_ns);
+  CREATE TABLE losses(host INTEGER, gpu INTEGER, start_ns INTEGER, end_ns INTEGER, count INTEGER,
+    body BLOB)
+)sql"};
+
+// What stands between a JSON object's braces.
+std::string_view Members(std::string_view object) {
+  const size_t open = object.find('{');
+  if (open == std::string_view::npos) return {};
+  const absl::string_view members = absl::StripAsciiWhitespace(
+      absl::string_view(object.data() + open + 1, object.rfind('}') - open - 1));
+  return {members.data(), members.size()};
+}
+
+}  // namespace
+
+StatusOr<std::unique_ptr<CaptureFile>> CaptureFile::Open(const std::filesystem::path& path,
+                                                         Database::Access access) {
+  std::unique_ptr<CaptureFile> file(new CaptureFile);
+  RETURN_IF_ERROR(file->db_.Open(path, access, kCaptureSchema));
+  return file;
+}
+
+void CaptureFile::Begin() {
+  db_.Begin();
+  layout_.Refresh(db_);
+}
+
+Status CaptureFile::Commit() {
+  Status status = db_.Commit();
+  blocks_.Forget();
+  blocks_.SetCancelled(nullptr);
+  if (!status.ok()) {
+    layout_ = {};
+    labels_.Forget();
+  }
+  return status;
+}
+
+std::string CaptureFile::Args(const Lane& lane, const Slice& slice, std::string_view own_args) {
+  Rows shape =
+      db_.Query("SELECT args FROM shapes WHERE key = ?", ShapeKey(lane.feed, Raw(slice.shape)));
+  const std::string_view shared = shape.Next() ? Members(shape.Bytes(0)) : "";
+  const std::string_view own = Members(own_args);
+  return fmt::format("{{{}{}{}}}", shared, shared.empty() || own.empty() ? "" : ",", own);
+}
+
+pb::Capture CaptureFile::Figures() {
+  pb::Capture figures;
+  for (const Track& track : layout_.tracks()) {
+    uint64_t count = 0;
+    for (const Lane& lane : track.lanes) count += lane.count;
+    if (track.info.type() == pb::Track::COUNTER) {
+      figures.set_samples(figures.samples() + count);
+    } else {
+      figures.set_slices(figures.slices() + count);
+    }
+  }
+  if (const Span span = layout_.CaptureSpan(); !span.empty())
+    *figures.mutable_span() = ToProto(span);
+  figures.set_lost(db_.Int("SELECT lost FROM meta").value_or(0));
+  figures.set_hosts(layout_.hosts().size());
+  figures.set_gpus(layout_.gpus().size());
+  figures.set_revision(layout_.revision());
+  figures.set_disk_bytes(db_.DiskBytes());
+  return figures;
+}
+
+void CaptureFile::Advance() {
+  db_.Run("UPDATE meta SET revision = ?", next_revision());
+  layout_.Refresh(db_);
+}
+
+void CaptureFile::Define(DefinitionType type, uint32_t id,
+                         const google::protobuf::MessageLite& body) {
+  db_.Run("REPLACE INTO definitions(type, id, body) VALUES (?, ?, ?)", Raw(type), id,
+          body.SerializeAsString());
+  layout_.RefreshDefinitions(db_);
+}
+
+}  // namespace gputide::server

@@ -1,0 +1,144 @@
+#include "server/store/layout.h"
+
+#include "proto/clock_map.h"
+
+namespace gputide::server {
+namespace {
+
+template <typename Message>
+bool Parse(std::string_view body, Message& message) {
+  return message.ParseFromArray(body.data(), static_cast<int>(body.size()));
+}
+
+// A later definition of an id replaces the earlier one.
+template <typename Message>
+bool Define(std::string_view body, std::vector<Message>& list) {
+  Message message;
+  if (!Parse(body, message) || message.id() == 0 || message.id() > kMaxTracks) return false;
+  list.resize(std::max<size_t>(list.size(), message.id()));
+  list[message.id() - 1] = std::move(message);
+  return true;
+}
+
+Status Damaged(const Database& db) {
+  return Error(Code::kDataLoss, "{}: its list of tracks or names is damaged", db.path().string());
+}
+
+}  // namespace
+
+void Layout::Refresh(Database& db) {
+  const int64_t revision = db.Int("SELECT revision FROM meta").value_or(revision_);
+  if (revision == revision_) return;
+  RefreshDefinitions(db);
+  if (!RefreshShapes(db) || !RefreshLanes(db)) db.Fail(Damaged(db));
+  revision_ = revision;
+}
+
+void Layout::RefreshDefinitions(Database& db) {
+  Rows rows = db.Query("SELECT rowid, type, body FROM definitions WHERE rowid > ? ORDER BY rowid",
+                       last_definition_);
+  while (rows.Next()) {
+    last_definition_ = rows.Int(0);
+    bool valid = false;
+    switch (static_cast<DefinitionType>(rows.Int(1))) {
+      case DefinitionType::kHost:
+        valid = Define(rows.Bytes(2), hosts_);
+        break;
+      case DefinitionType::kGpu:
+        valid = Define(rows.Bytes(2), gpus_);
+        break;
+      case DefinitionType::kProcess:
+        valid = Define(rows.Bytes(2), processes_);
+        break;
+      case DefinitionType::kTrack:
+        valid = AddTrack(rows.Bytes(2));
+        break;
+    }
+    if (!valid) db.Fail(Damaged(db));
+  }
+}
+
+bool Layout::AddTrack(std::string_view body) {
+  pb::Track info;
+  if (!Parse(body, info) || info.id() != tracks_.size() + 1) return false;
+  const TrackId id{info.id()};
+  const GpuId gpu{info.gpu_id()};
+  if (info.type() == pb::Track::BUSY) {
+    busy_tracks_[{gpu, ProcessId{info.process_id()}}] = id;
+  } else if (gpu != GpuId::kNone) {
+    tracks_on_gpu_[gpu].push_back(id);
+  }
+  tracks_.push_back({.info = std::move(info)});
+  return true;
+}
+
+bool Layout::RefreshShapes(Database& db) {
+  for (Rows labels = db.Query("SELECT kind FROM labels WHERE id >= ? ORDER BY id", label_limit());
+       labels.Next();) {
+    if (!pb::SliceKind_IsValid(static_cast<int>(labels.Int(0)))) return false;
+    label_kinds_.push_back(static_cast<uint8_t>(labels.Int(0)));
+  }
+  for (Rows feeds = db.Query("SELECT id FROM feeds WHERE revision > ?", revision_); feeds.Next();) {
+    const auto feed = static_cast<FeedId>(feeds.Int(0));
+    std::vector<LabelId>& labels = shape_labels_[feed];
+    if (labels.empty()) labels.push_back(LabelId::kNone);
+    Rows shapes = db.Query("SELECT label FROM shapes WHERE key BETWEEN ? AND ? ORDER BY key",
+                           ShapeKey(feed, labels.size()), ShapeKey(feed, kMaxShapes));
+    while (shapes.Next()) {
+      if (static_cast<uint64_t>(shapes.Int(0)) >= label_limit()) return false;
+      labels.push_back(static_cast<LabelId>(shapes.Int(0)));
+      ++shape_count_;
+    }
+  }
+  return true;
+}
+
+bool Layout::RefreshLanes(Database& db) {
+  Rows rows = db.Query(
+      "SELECT key, feed, kinds, count, start_ns, end_ns, revision FROM lanes WHERE revision > ?",
+      revision_);
+  while (rows.Next()) {
+    const LaneId id = LaneId::FromKey(rows.Int(0));
+    if (FindTrack(id.track) == nullptr) return false;
+    std::vector<Lane>& lanes = tracks_[Raw(id.track) - 1].lanes;
+    for (; lanes.size() <= id.lane; ++lane_count_) {
+      lanes.push_back({.id = {id.track, static_cast<uint32_t>(lanes.size())}});
+    }
+    lanes[id.lane] = {.id = id,
+                      .feed = static_cast<FeedId>(rows.Int(1)),
+                      .kinds = static_cast<KindSet>(rows.Int(2)),
+                      .count = static_cast<uint64_t>(rows.Int(3)),
+                      .extent = {rows.Int(4), rows.Int(5)},
+                      .revision = rows.Int(6)};
+  }
+  return true;
+}
+
+std::span<const TrackId> Layout::TracksOn(GpuId gpu) const {
+  const auto found = tracks_on_gpu_.find(gpu);
+  if (found == tracks_on_gpu_.end()) return {};
+  return found->second;
+}
+
+TrackId Layout::BusyTrack(GpuId gpu, ProcessId process) const {
+  const auto found = busy_tracks_.find({gpu, process});
+  return found == busy_tracks_.end() ? TrackId::kNone : found->second;
+}
+
+Span Layout::CaptureSpan() const {
+  Span span;
+  for (const Track& each : tracks_) {
+    Span extent;
+    for (const Lane& one : each.lanes) extent = extent.Hull(one.extent);
+    span = span.Hull(ToCaptureSpan(host(each.info.host_id()).clock_map(), extent));
+  }
+  return span;
+}
+
+ShapeLabels Layout::LabelsOf(FeedId feed) const {
+  const auto found = shape_labels_.find(feed);
+  if (found == shape_labels_.end()) return ShapeLabels({});
+  return ShapeLabels(found->second);
+}
+
+}  // namespace gputide::server
