@@ -1,0 +1,1 @@
+gputide_module(gputide_chart PUBLIC gputide_output)

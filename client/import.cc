@@ -1,0 +1,63 @@
+#include "client/import.h"
+
+#include "agent/agent.h"
+#include "client/capture_view.h"
+#include "client/captures.h"
+#include "client/commands.h"
+
+namespace gputide::client {
+namespace {
+
+struct Arguments {
+  ImportArguments import;
+  Format format = Format::kTable;
+};
+
+Status Run(const Arguments& arguments, Session& session) {
+  Console& console = session.console();
+  ASSIGN_OR_RETURN(const Channel channel, session.Connect());
+  ASSIGN_OR_RETURN(const pb::Capture capture, ImportFiles(arguments.import, channel, console));
+  pb::ListCapturesResponse list;
+  *list.add_captures() = capture;
+  RETURN_IF_ERROR(PrintCaptures(list, arguments.format, console));
+  if (capture.lost() == 0) return Ok();
+  ASSIGN_OR_RETURN(const auto view, CaptureView::Open(session, capture.id()));
+  return view.ReportLosses({}, capture.lost(), console);
+}
+
+}  // namespace
+
+std::vector<Option> ImportArguments::Options(bool files_required) {
+  Option paths = Texts("FILE", "", "Traces, plain or compressed; several make one capture", files);
+  paths.required = files_required;
+  return {paths, Text("--name", "NAME", "The capture's name (default: after the first file)", name),
+          Text("--host", "NAME", "Put all files on this host (default: one each)", host)};
+}
+
+StatusOr<pb::Capture> ImportFiles(const ImportArguments& arguments, const Channel& channel,
+                                  Console& console) {
+  const auto show = [&](const agent::ImportProgress& progress) {
+    console.ShowProgress("importing " + progress.file.filename().string(), progress.fraction);
+  };
+  console.StartProgress("importing");
+  auto capture = agent::Import(channel, {.files = {arguments.files.begin(), arguments.files.end()},
+                                         .name = arguments.name,
+                                         .host = arguments.host,
+                                         .on_progress = show});
+  console.EndProgress();
+  return capture;
+}
+
+Command ImportCommand() {
+  auto arguments = std::make_shared<Arguments>();
+  std::vector<Option> options = arguments->import.Options(/*files_required=*/true);
+  options.push_back(FormatOption(arguments->format));
+  return {.name = "import",
+          .summary = "Make a capture of trace files",
+          .examples = {"import trace.json.gz --name train",
+                       "import rank0.json rank1.json --host node7"},
+          .options = options,
+          .run = [arguments](Session& session) { return Run(*arguments, session); }};
+}
+
+}  // namespace gputide::client

@@ -1,0 +1,1 @@
+gputide_module(gputide_output PUBLIC gputide_proto PRIVATE PkgConfig::utf8proc)

@@ -1,0 +1,160 @@
+#include "client/output/short_names.h"
+
+#include <absl/strings/ascii.h>
+#include <absl/strings/str_replace.h>
+
+#include <algorithm>
+#include <vector>
+
+#include "client/output/text.h"
+
+namespace gputide::client {
+namespace {
+
+// A name of this length reads well as it is.
+constexpr int kShortEnough = 48;
+// No terminal could show more, and choosing among them takes quadratic time.
+constexpr size_t kMaxPieces = 200;
+
+bool IsWordByte(char byte) {
+  return absl::ascii_isalnum(byte) || byte == '_' || (byte & 0x80) != 0;
+}
+
+bool IsSignature(std::string_view name) {
+  if (name.starts_with("void ")) return true;
+  const bool has_parameters = name.ends_with(')') || name.ends_with(") [clone .kd]");
+  const size_t qualifier = std::min(name.find("::"), name.find('<'));
+  return has_parameters && qualifier > 0 && qualifier < name.find(' ');
+}
+
+// Without what stands in parentheses, braces and square brackets.
+std::string DropGroups(std::string_view name) {
+  std::string out;
+  int depth = 0;
+  for (const char byte : name) {
+    if (byte == '(' || byte == '{' || byte == '[') ++depth;
+    if (depth == 0) out += byte;
+    if (byte == ')' || byte == '}' || byte == ']') depth = std::max(0, depth - 1);
+  }
+  return out;
+}
+
+// Without each `word::`, and without what precedes a space outside angle brackets.
+std::string DropQualifiers(std::string_view name) {
+  std::string out;
+  int depth = 0;
+  for (size_t i = 0; i < name.size(); ++i) {
+    if (name.substr(i).starts_with("::")) {
+      ++i;
+      if (i + 1 == name.size() || !IsWordByte(name[i + 1])) continue;
+      if (out.ends_with('>')) out += "::";
+      while (!out.empty() && IsWordByte(out.back())) out.pop_back();
+    } else if (name[i] != ' ') {
+      depth += static_cast<int>(name[i] == '<') - static_cast<int>(name[i] == '>');
+      out += name[i];
+    } else if (i + 1 < name.size() && name[i + 1] != '>') {
+      depth == 0 ? out.clear() : out.push_back(' ');
+    }
+  }
+  return out;
+}
+
+// A word, and the text from there to the next one.
+struct Piece {
+  std::string_view word;
+  std::string_view text;
+  bool kept = false;
+};
+
+// A template's words are its identifiers. Any other name is split at underscores too.
+std::vector<Piece> Split(std::string_view name) {
+  const bool is_template = name.ends_with('>');
+  const auto in_word = [&](char byte) { return IsWordByte(byte) && (is_template || byte != '_'); };
+  std::vector<Piece> pieces;
+  for (const char* start = name.begin(); start != name.end();) {
+    const char* word_end = std::find_if_not(start, name.end(), in_word);
+    const char* end =
+        pieces.size() < kMaxPieces ? std::find_if(word_end, name.end(), in_word) : name.end();
+    pieces.push_back({.word = {start, word_end}, .text = {start, end}});
+    start = end;
+  }
+  return pieces;
+}
+
+std::string Join(const std::vector<Piece>& pieces) {
+  std::string out;
+  for (const Piece& piece : pieces) {
+    if (piece.kept) {
+      out += piece.text;
+    } else if (!out.ends_with(kEllipsis)) {
+      out += kEllipsis;
+    }
+  }
+  return out;
+}
+
+}  // namespace
+
+std::string SimplifySignature(std::string_view name) {
+  if (!IsSignature(name)) return std::string(name);
+  const std::string bare =
+      absl::StrReplaceAll(DropGroups(name), {{"::operator", ""}, {" const", ""}});
+  const std::string simple = DropQualifiers(bare);
+  return simple.empty() ? std::string(name) : simple;
+}
+
+void NameShortener::Learn(std::string_view name) {
+  const std::string simple = SimplifySignature(name);
+  const auto pieces = Split(simple);
+  if (pieces.empty()) return;
+  Family& family = families_[std::string(pieces.front().word)];
+  if (!family.names.insert(simple).second) return;
+  std::set<std::string> words;
+  for (const Piece& piece : pieces) words.emplace(piece.word);
+  for (const std::string& word : words) ++family.uses[word];
+}
+
+std::string NameShortener::Shorten(std::string_view name, int width) const {
+  if (Width(name) <= std::min(width, kShortEnough)) return std::string(name);
+  const std::string simple = SimplifySignature(name);
+  if (Width(simple) <= width) return simple;
+  std::vector<Piece> pieces = Split(simple);
+  const auto found = pieces.empty() ? families_.end() : families_.find(pieces.front().word);
+  if (found == families_.end()) return Truncate(simple, width);
+  const Family& family = found->second;
+
+  // A word tells more the longer and the rarer it is, and a number tells little.
+  std::multimap<double, Piece*, std::greater<>> telling;
+  std::set<std::string_view> seen = {pieces.front().word};
+  for (Piece& piece : pieces) {
+    const auto use = family.uses.find(piece.word);
+    const size_t uses = use == family.uses.end() ? 1 : use->second;
+    if (uses == family.names.size() || !seen.insert(piece.word).second) continue;
+    const double weight = absl::ascii_isdigit(piece.text.front()) ? 0.25 : 1;
+    telling.emplace(weight * static_cast<double>(piece.word.size()) / static_cast<double>(uses),
+                    &piece);
+  }
+  if (telling.empty()) return Truncate(simple, width);
+
+  // The most telling word stays even if the first must be cut for it.
+  Piece& best = *telling.begin()->second;
+  pieces.front().kept = best.kept = true;
+  if (Width(Join(pieces)) > width) {
+    const int room = std::max(width / 3, width - Width(best.word) - 1);
+    std::string first = Truncate(pieces.front().text, room);
+    if (!first.ends_with(kEllipsis)) first += kEllipsis;
+    return Truncate(first.append(best.word), width);
+  }
+  const auto keep = [&](Piece& piece) {
+    piece.kept = true;
+    piece.kept = Width(Join(pieces)) <= width;
+    return piece.kept;
+  };
+  for (const auto& [score, piece] : telling) keep(*piece);
+  for (Piece& piece : pieces) {
+    if (!keep(piece)) break;
+  }
+  return Join(pieces);
+}
+
+}  // namespace gputide::client

@@ -1,0 +1,72 @@
+# shellcheck shell=bash
+# What the set-up scripts share: the packages, and the build. For Debian 12 and Ubuntu 24.04.
+
+cd "$(dirname "${BASH_SOURCE[0]}")/.." || exit 1
+
+# Prints the packages of each group named: build, test or lint.
+packages() {
+  local group boost=1.83 browser=chromium
+  case $(release) in
+    debian-12) boost=1.81 ;; # Its default, 1.74, does not compile as C++20.
+    ubuntu-*) browser=chromium-browser ;;
+  esac
+  for group; do
+    case $group in
+      build)
+        echo g++ cmake ninja-build ccache pkg-config ca-certificates
+        echo libgrpc++-dev libprotobuf-dev protobuf-compiler protobuf-compiler-grpc libabsl-dev
+        echo "libboost$boost-dev" "libboost-url$boost-dev"
+        echo libsqlite3-dev libzstd-dev zlib1g-dev libxxhash-dev libsimdjson-dev
+        echo libcli11-dev libfmt-dev libspdlog-dev libutf8proc-dev
+        echo libgtest-dev libgmock-dev librapidcheck-dev libbenchmark-dev
+        # Many people have Node from elsewhere, and the distribution's would clash with it.
+        command -v node >/dev/null || echo nodejs
+        command -v npm >/dev/null || echo npm
+        ;;
+      test)
+        command -v chromium >/dev/null || echo "$browser"
+        echo fonts-dejavu-core
+        ;;
+      lint)
+        echo git clang-format-19 clang-tidy-19 clang-tools-19 shellcheck python3 flake8 mypy
+        ;;
+    esac
+  done
+}
+
+release() {
+  # shellcheck source=/dev/null
+  (source /etc/os-release && echo "$ID-${VERSION_ID:-}")
+}
+
+step() { printf '\n== %s\n' "$*" >&2; }
+
+as_root() {
+  if ((EUID == 0)); then "$@"; else sudo "$@"; fi
+}
+
+# Installs what is missing of the groups named. With nothing missing it needs neither apt nor root.
+install_packages() {
+  if ! command -v apt-get >/dev/null; then
+    echo "This script needs apt. Elsewhere, see docs/development.md." >&2
+    return 1
+  fi
+  local package status missing=()
+  for package in $(packages "$@"); do
+    status=$(dpkg-query --show --showformat='${db:Status-Status}' "$package" 2>/dev/null) || true
+    [[ $status == installed* ]] || missing+=("$package")
+  done
+  ((${#missing[@]} > 0)) || return 0
+  step "Installing ${missing[*]}"
+  as_root apt-get update -qq
+  as_root env DEBIAN_FRONTEND=noninteractive \
+    apt-get install -y -qq --no-install-recommends --no-remove "${missing[@]}"
+}
+
+# Builds the targets named, into build/release.
+build() {
+  step "Building"
+  cmake --preset release --log-level=WARNING
+  # Ninja's default of two more jobs than cores only costs memory.
+  cmake --build --preset release --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}" --target "$@"
+}
