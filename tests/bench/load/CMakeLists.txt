@@ -1,0 +1,1 @@
+gputide_program(gputide-load gputide_standard_load CLI11::CLI11)
