@@ -1,2 +1,9 @@
 add_subdirectory(encoding)
 add_subdirectory(uplink)
+add_subdirectory(tracking)
+add_subdirectory(formats)
+
+gputide_module(gputide_agent
+  PUBLIC gputide_rpc
+  PRIVATE gputide_formats gputide_format_json gputide_uplink)
+gputide_program(gputide-agent gputide_agent CLI11::CLI11)

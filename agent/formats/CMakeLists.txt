@@ -1,0 +1,5 @@
+add_subdirectory(io)
+add_subdirectory(json)
+add_subdirectory(chrome)
+
+gputide_module(gputide_formats PUBLIC gputide_format_io PRIVATE gputide_format_chrome)

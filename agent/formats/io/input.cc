@@ -1,0 +1,67 @@
+#include "agent/formats/io/input.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <system_error>
+
+namespace gputide::agent {
+namespace {
+
+constexpr size_t kMagicBytes = 4;
+constexpr size_t kHeadBytes = 4096;
+
+Status CannotRead() {
+  return Error(errno == ENOENT ? Code::kNotFound : Code::kInvalidArgument, "cannot be read: {}",
+               std::generic_category().message(errno));
+}
+
+}  // namespace
+
+class Input::File : public ByteSource {
+ public:
+  explicit File(int descriptor) : descriptor_(descriptor) {
+    struct stat status{};
+    if (fstat(descriptor_, &status) == 0) size_ = status.st_size;
+  }
+  ~File() override { close(descriptor_); }
+
+  StatusOr<size_t> Read(std::span<char> out) override {
+    const ssize_t bytes = TEMP_FAILURE_RETRY(read(descriptor_, out.data(), out.size()));
+    if (bytes < 0) return CannotRead();
+    offset_ += bytes;
+    return bytes;
+  }
+
+  double fraction_read() const {
+    return size_ == 0 ? 0 : std::min(1.0, static_cast<double>(offset_) / size_);
+  }
+
+ private:
+  int descriptor_;
+  uint64_t size_ = 0;
+  uint64_t offset_ = 0;
+};
+
+StatusOr<std::unique_ptr<Input>> Input::Open(const std::filesystem::path& path) {
+  const int descriptor = open(path.c_str(), O_RDONLY | O_CLOEXEC);
+  if (descriptor < 0) return CannotRead();
+  std::unique_ptr<Input> input(new Input(descriptor));
+  ASSIGN_OR_RETURN(const std::string_view magic, input->raw_.Peek(kMagicBytes));
+  input->decompressor_ = Decompressor::For(magic, input->raw_);
+  ByteSource* content = input->decompressor_.get();
+  input->content_.emplace(content != nullptr ? *content : input->raw_);
+  ASSIGN_OR_RETURN(input->head_, input->content_->Peek(kHeadBytes));
+  return input;
+}
+
+Input::Input(int descriptor) : file_(std::make_unique<File>(descriptor)), raw_(*file_) {}
+
+Input::~Input() = default;
+
+double Input::fraction_read() const { return file_->fraction_read(); }
+
+}  // namespace gputide::agent

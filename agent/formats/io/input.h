@@ -1,0 +1,39 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <string_view>
+
+#include "agent/formats/io/byte_source.h"
+#include "agent/formats/io/decompressor.h"
+
+namespace gputide::agent {
+
+// The content of a file or pipe, unpacked if its first bytes say that it is compressed.
+class Input : public ByteSource {
+ public:
+  static StatusOr<std::unique_ptr<Input>> Open(const std::filesystem::path& path);
+  ~Input() override;
+
+  // The first few thousand bytes. Valid until the first Read.
+  std::string_view head() const { return head_; }
+  StatusOr<size_t> Read(std::span<char> out) override { return content_->Read(out); }
+
+  // 0 throughout for a pipe.
+  double fraction_read() const;
+  // Once Read has returned 0: whether a compressed stream lacked its end.
+  bool cut_short() const { return decompressor_ != nullptr && decompressor_->cut_short(); }
+
+ private:
+  class File;
+  explicit Input(int descriptor);
+
+  std::unique_ptr<File> file_;
+  PeekedSource raw_;
+  std::unique_ptr<Decompressor> decompressor_;
+  std::optional<PeekedSource> content_;
+  std::string_view head_;
+};
+
+}  // namespace gputide::agent

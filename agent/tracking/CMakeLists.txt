@@ -1,0 +1,1 @@
+gputide_module(gputide_tracking PUBLIC gputide_encoding PRIVATE PkgConfig::xxhash)
