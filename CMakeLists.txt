@@ -9,6 +9,7 @@ include(cmake/Module.cmake)
 
 add_subdirectory(proto)
 add_subdirectory(agent)
+add_subdirectory(web)
 add_subdirectory(server)
 add_subdirectory(client)
 

@@ -21,7 +21,7 @@ Status Serve(Options options) {
     ASSIGN_OR_RETURN(options.data_dir, DefaultDataDir());
   }
   ASSIGN_OR_RETURN(const auto server, Server::Start(options));
-  fmt::print("gRPC: {}\n", server->address());
+  fmt::print("gRPC: {}\nHTTP: http://{}/\n", server->address(), server->http_address());
   std::fflush(stdout);
   int signal = 0;
   sigwait(&stop_signals, &signal);
@@ -32,7 +32,7 @@ Status Serve(Options options) {
 }  // namespace gputide::server
 
 int main(int argc, char** argv) try {
-  gputide::server::Options options{.listen = "127.0.0.1:7420"};
+  gputide::server::Options options{.listen = "127.0.0.1:7420", .serve_http = true};
   CLI::App app("Stores GPU captures and answers queries about them.", "gputide-server");
   app.set_version_flag("--version", "gputide-server " GPUTIDE_VERSION);
   app.add_option("--data", options.data_dir, "The data folder (default: ~/.local/share/gputide)")
@@ -41,6 +41,9 @@ int main(int argc, char** argv) try {
   app.add_option("--listen", options.listen, "Where to serve gRPC, on loopback")
       ->type_name("HOST:PORT")
       ->capture_default_str();
+  app.add_option("--http", options.http, "Where to serve the page and the HTTP API, on loopback")
+      ->type_name("HOST:PORT")
+      ->default_str(gputide::server::kDefaultHttpAddress);
   try {
     app.parse(argc, argv);
   } catch (const CLI::ParseError& error) {

@@ -5,6 +5,7 @@
 
 #include "server/data_dir.h"
 #include "server/loopback.h"
+#include "server/page_server.h"
 #include "server/rpc/rpc_server.h"
 #include "server/store/store.h"
 
@@ -14,8 +15,10 @@ namespace gputide::server {
 struct Server::Parts {
   DataDir dir;
   std::unique_ptr<Store> store;
+  std::unique_ptr<PageServer> page;
   std::unique_ptr<RpcServer> rpc;
   std::string address;
+  std::string http_address;
 };
 
 StatusOr<std::unique_ptr<Server>> Server::Start(const Options& options) {
@@ -23,6 +26,7 @@ StatusOr<std::unique_ptr<Server>> Server::Start(const Options& options) {
   if (!options.listen.empty()) {
     ASSIGN_OR_RETURN(listen, ParseLoopbackAddress(options.listen));
   }
+  if (!options.http.empty()) RETURN_IF_ERROR(ParseLoopbackAddress(options.http).status());
   ASSIGN_OR_RETURN(DataDir opened, DataDir::Open(options.data_dir));
   auto parts = std::make_unique<Parts>(std::move(opened));
   const DataDir& dir = parts->dir;
@@ -30,8 +34,16 @@ StatusOr<std::unique_ptr<Server>> Server::Start(const Options& options) {
     return Error(Code::kAlreadyExists, "another gputide process is serving {}", dir.path.string());
   }
   ASSIGN_OR_RETURN(parts->store, Store::Open(dir.StorePath()));
+  parts->page = std::make_unique<PageServer>(dir, *parts->store);
+  if (options.serve_http) {
+    ASSIGN_OR_RETURN(const auto served, parts->page->Serve(options.http, /*temporary=*/false));
+    parts->http_address = served.address();
+  }
+  const auto serve_page = [&page = *parts->page](const std::string& address) {
+    return page.Serve(address, /*temporary=*/true);
+  };
   ASSIGN_OR_RETURN(parts->rpc, RpcServer::Start(*parts->store, dir.SocketPath(),
-                                                listen ? listen->ToString() : ""));
+                                                listen ? listen->ToString() : "", serve_page));
   if (listen) {
     listen->port = static_cast<uint16_t>(parts->rpc->tcp_port());
     parts->address = listen->ToString();
@@ -44,6 +56,7 @@ Server::~Server() = default;
 
 Channel Server::Connect() const { return parts_->rpc->Connect(); }
 const std::string& Server::address() const { return parts_->address; }
+const std::string& Server::http_address() const { return parts_->http_address; }
 
 StatusOr<std::filesystem::path> DefaultDataDir() {
   const char* xdg = std::getenv("XDG_DATA_HOME");

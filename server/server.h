@@ -10,10 +10,16 @@
 // All that a program needs to embed the server.
 namespace gputide::server {
 
+inline constexpr const char* kDefaultHttpAddress = "127.0.0.1:7421";
+
 struct Options {
   std::filesystem::path data_dir;
   // gRPC's HOST:PORT, on loopback. Port 0 takes a free one. Empty: only the data folder's socket.
   std::string listen;
+  // Otherwise there is no HTTP until a client calls ServePage.
+  bool serve_http = false;
+  // HTTP's HOST:PORT, on loopback. Empty: the default, or a free port if that is taken.
+  std::string http;
 };
 
 // Holds a data folder and serves it until it is destroyed.
@@ -27,6 +33,8 @@ class Server {
   Channel Connect() const;
   // The address that `listen` came to, with its port.
   const std::string& address() const;
+  // Likewise for `http`. Empty without `serve_http`.
+  const std::string& http_address() const;
 
  private:
   struct Parts;

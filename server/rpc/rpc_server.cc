@@ -48,7 +48,8 @@ class IngestService final : public pb::Ingest::Service {
 
 class QueryService final : public pb::Query::Service {
  public:
-  explicit QueryService(Store& store) : store_(store) {}
+  QueryService(Store& store, PageStarter serve_page)
+      : store_(store), serve_page_(std::move(serve_page)) {}
 
   GPUTIDE_QUERY(ListCaptures)
   GPUTIDE_QUERY(RenameCapture)
@@ -68,6 +69,13 @@ class QueryService final : public pb::Query::Service {
     }));
   }
 
+  grpc::Status ServePage(grpc::ServerContext* /*context*/, const pb::ServePageRequest* request,
+                         pb::ServePageResponse* response) override {
+    const auto served = serve_page_(request->address());
+    if (served.ok()) *response = *served;
+    return ToGrpc(served.status());
+  }
+
  private:
   QueryContext ContextOf(grpc::ServerContext* context) const {
     // Asking gRPC polls its sockets, which is too dear to do for every block.
@@ -84,12 +92,14 @@ class QueryService final : public pb::Query::Service {
   }
 
   Store& store_;
+  PageStarter serve_page_;
 };
 
 class GrpcServer final : public RpcServer {
  public:
-  GrpcServer(Store& store, const std::string& socket_path, const std::string& tcp)
-      : ingest_(store), query_(store) {
+  GrpcServer(Store& store, const std::string& socket_path, const std::string& tcp,
+             const PageStarter& serve_page)
+      : ingest_(store), query_(store, serve_page) {
     grpc::ServerBuilder builder;
     builder.AddListeningPort("unix:" + socket_path, grpc::InsecureServerCredentials());
     if (!tcp.empty()) builder.AddListeningPort(tcp, grpc::InsecureServerCredentials(), &tcp_port_);
@@ -123,8 +133,9 @@ class GrpcServer final : public RpcServer {
 }  // namespace
 
 StatusOr<std::unique_ptr<RpcServer>> RpcServer::Start(Store& store, const std::string& socket_path,
-                                                      const std::string& tcp) {
-  auto server = std::make_unique<GrpcServer>(store, socket_path, tcp);
+                                                      const std::string& tcp,
+                                                      const PageStarter& serve_page) {
+  auto server = std::make_unique<GrpcServer>(store, socket_path, tcp, serve_page);
   if (server->started()) return server;
   return Error(Code::kFailedPrecondition, "cannot listen on {}; is another program using it?",
                tcp.empty() ? "the data folder's socket" : tcp);

@@ -6,6 +6,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <chrono>
 #include <csignal>
 #include <stdexcept>
@@ -48,6 +49,9 @@ std::vector<std::string> ServerCommand(const std::filesystem::path& data_dir,
   std::vector<std::string> command = {Program("gputide-server"), "--data", data_dir, "--listen",
                                       "127.0.0.1:0"};
   command.insert(command.end(), more_arguments.begin(), more_arguments.end());
+  if (std::ranges::count(command, "--http") == 0) {
+    command.insert(command.end(), {"--http", "127.0.0.1:0"});
+  }
   return command;
 }
 

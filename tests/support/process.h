@@ -79,7 +79,7 @@ class ServerProcess : public Process {
 
   // gRPC's HOST:PORT.
   const std::string& address() const { return address_; }
-  // "http://HOST:PORT/", if it was started with --http.
+  // "http://HOST:PORT/".
   std::string HttpUrl() { return AwaitLine("HTTP: "); }
   // With SIGTERM.
   Outcome Stop();

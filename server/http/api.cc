@@ -1,0 +1,115 @@
+#include "server/http/api.h"
+
+#include <absl/strings/ascii.h>
+#include <absl/strings/match.h>
+#include <fmt/format.h>
+#include <google/protobuf/util/json_util.h>
+
+#include <array>
+#include <vector>
+
+namespace gputide::server::http {
+namespace {
+
+using google::protobuf::Message;
+
+// Anything else is JSON, since curl -d calls its text a form.
+bool IsBinary(const Call& call) {
+  const std::string type(call.content_type.substr(0, call.content_type.find(';')));
+  return absl::AsciiStrToLower(absl::StripAsciiWhitespace(type)) == kProtobufType;
+}
+
+Status Decode(const Call& call, Message& request) {
+  const std::string& type = request.GetDescriptor()->name();
+  if (IsBinary(call)) {
+    return request.ParseFromString(call.body) ? Ok() : Invalid("the body is not a binary {}", type);
+  }
+  if (call.body.empty()) return Ok();
+  const auto status = google::protobuf::util::JsonStringToMessage(call.body, &request);
+  if (status.ok()) return Ok();
+  return Invalid("the body is not a {} in JSON: {}", type, std::string(status.message()));
+}
+
+StatusOr<Reply> Encode(const Call& call, const Message& response) {
+  const size_t bytes = response.ByteSizeLong();
+  if (bytes > call.limits.answer_bytes) {
+    return Error(Code::kResourceExhausted,
+                 "the answer has {} bytes, and the limit is {}; ask for less at a time", bytes,
+                 call.limits.answer_bytes);
+  }
+  Reply reply;
+  if (IsBinary(call)) {
+    reply.content_type = kProtobufType;
+    // SerializeToString would measure every packed column a second time.
+    reply.body.resize(bytes);
+    response.SerializeWithCachedSizesToArray(reinterpret_cast<uint8_t*>(reply.body.data()));
+  } else {
+    ASSIGN_OR_RETURN(reply.body, JsonLine(response));
+  }
+  return reply;
+}
+
+template <typename Request, typename Response>
+StatusOr<Reply> Run(const Call& call) {
+  Request request;
+  RETURN_IF_ERROR(Decode(call, request));
+  Response response;
+  RETURN_IF_ERROR(Answer(call.context, request, response));
+  return Encode(call, response);
+}
+
+StatusOr<Reply> RunSql(const Call& call) {
+  pb::SqlRequest request;
+  RETURN_IF_ERROR(Decode(call, request));
+  if (request.max_rows() == 0 || request.max_rows() > call.limits.sql_rows) {
+    request.set_max_rows(call.limits.sql_rows);
+  }
+  while (true) {
+    pb::SqlResponse merged;
+    size_t bytes = 0;
+    const Status status = Answer(call.context, request, [&](const pb::SqlResponse& part) {
+      for (const pb::SqlRow& row : part.rows()) {
+        bytes += row.ByteSizeLong();
+        if (bytes > call.limits.sql_bytes) {
+          return Error(Code::kResourceExhausted, "a row is over {} bytes", call.limits.sql_bytes);
+        }
+        *merged.add_rows() = row;
+      }
+      merged.mutable_columns()->MergeFrom(part.columns());
+      merged.set_truncated(part.truncated());
+      merged.set_lost(part.lost());
+      return Ok();
+    });
+    if (status.ok()) return Encode(call, merged);
+    if (bytes <= call.limits.sql_bytes || merged.rows().empty()) return status;
+    // Only a query that ends by itself tells what was lost, so ask again for the rows that fit.
+    request.set_max_rows(merged.rows_size());
+  }
+}
+
+#define GPUTIDE_METHOD(name, cost) \
+  Method { #name, cost, &Run<pb::name##Request, pb::name##Response> }
+
+constexpr std::array kMethods = {
+    GPUTIDE_METHOD(ListCaptures, Cost::kLookup), GPUTIDE_METHOD(RenameCapture, Cost::kScan),
+    GPUTIDE_METHOD(DeleteCapture, Cost::kScan),  GPUTIDE_METHOD(ListTracks, Cost::kLookup),
+    GPUTIDE_METHOD(Timeline, Cost::kLookup),     GPUTIDE_METHOD(ListSlices, Cost::kScan),
+    GPUTIDE_METHOD(FindSlice, Cost::kLookup),    GPUTIDE_METHOD(SliceDetails, Cost::kLookup),
+    GPUTIDE_METHOD(Totals, Cost::kScan),         GPUTIDE_METHOD(Summary, Cost::kScan),
+    Method{"Sql", Cost::kSql, &RunSql},
+};
+
+}  // namespace
+
+StatusOr<const Method*> FindMethod(std::string_view name) {
+  for (const Method& method : kMethods) {
+    if (method.name == name) return &method;
+  }
+  std::vector<std::string_view> names;
+  names.reserve(kMethods.size());
+  for (const Method& method : kMethods) names.push_back(method.name);
+  return Error(Code::kNotFound, "there is no method '{}'; there are {}", name,
+               fmt::join(names, ", "));
+}
+
+}  // namespace gputide::server::http

@@ -1,0 +1,77 @@
+#include "server/http/http_server.h"
+
+#include <boost/asio/detached.hpp>
+#include <boost/asio/io_context.hpp>
+#include <boost/asio/redirect_error.hpp>
+#include <boost/asio/steady_timer.hpp>
+#include <thread>
+
+#include "server/http/session.h"
+#include "server/http/upload.h"
+
+namespace gputide::server::http {
+namespace {
+
+using asio::ip::tcp;
+
+asio::awaitable<void> Accept(Site& site, tcp::acceptor& acceptor) {
+  asio::steady_timer pause(acceptor.get_executor());
+  while (acceptor.is_open()) {
+    boost::system::error_code error;
+    tcp::socket socket =
+        co_await acceptor.async_accept(asio::redirect_error(asio::use_awaitable, error));
+    if (!error) {
+      // An exception ends only its own connection.
+      asio::co_spawn(acceptor.get_executor(), ServeConnection(site, std::move(socket)),
+                     asio::detached);
+    } else if (acceptor.is_open()) {
+      // Out of file descriptors, most likely, and trying again at once would spin.
+      pause.expires_after(std::chrono::milliseconds(50));
+      co_await pause.async_wait(asio::use_awaitable);
+    }
+  }
+}
+
+}  // namespace
+
+struct HttpServer::Parts {
+  Parts(Store& store, Options options) : site(store, std::move(options)) {}
+
+  // Workers hand their results to it, so it outlives them.
+  asio::io_context io{1};
+  Site site;
+  tcp::acceptor acceptor{io};
+  uint16_t port = 0;
+  std::thread thread;
+};
+
+StatusOr<std::unique_ptr<HttpServer>> HttpServer::Start(Store& store, Options options) {
+  RETURN_IF_ERROR(PrepareUploadDir(options.upload_dir));
+  auto parts = std::make_unique<Parts>(store, std::move(options));
+  const Options& given = parts->site.options;
+  try {
+    parts->acceptor = {parts->io, {asio::ip::make_address(given.ip), given.port}};
+  } catch (const boost::system::system_error& error) {
+    return Error(
+        error.code() == asio::error::address_in_use ? Code::kAborted : Code::kFailedPrecondition,
+        "cannot serve HTTP on port {} of {}: {}", given.port, given.ip, error.code().message());
+  }
+  parts->port = parts->acceptor.local_endpoint().port();
+  asio::co_spawn(parts->io, Accept(parts->site, parts->acceptor), asio::detached);
+  parts->thread = std::thread([&io = parts->io] { io.run(); });
+  return std::unique_ptr<HttpServer>(new HttpServer(std::move(parts)));
+}
+
+HttpServer::HttpServer(std::unique_ptr<Parts> parts) : parts_(std::move(parts)) {}
+
+HttpServer::~HttpServer() {
+  asio::post(parts_->io, [this] {
+    parts_->acceptor.close();
+    parts_->site.connections.DropAll();
+  });
+  parts_->thread.join();
+}
+
+uint16_t HttpServer::port() const { return parts_->port; }
+
+}  // namespace gputide::server::http

@@ -1,0 +1,70 @@
+#include "server/http/reply.h"
+
+#include <google/protobuf/util/json_util.h>
+
+#include <boost/locale/encoding_utf.hpp>
+
+#include "proto/http.pb.h"
+#include "proto/ids.h"
+
+namespace gputide::server::http {
+namespace {
+
+// As google.rpc.Code maps them.
+unsigned HttpStatusOf(Code code) {
+  switch (code) {
+    case Code::kInvalidArgument:
+    case Code::kFailedPrecondition:
+    case Code::kOutOfRange:
+      return 400;
+    case Code::kUnauthenticated:
+      return 401;
+    case Code::kPermissionDenied:
+      return 403;
+    case Code::kNotFound:
+      return 404;
+    case Code::kAlreadyExists:
+    case Code::kAborted:
+      return 409;
+    case Code::kResourceExhausted:
+      // Not 429: these are limits on one query, and trying again later changes nothing.
+      return 422;
+    case Code::kCancelled:
+      return 499;
+    case Code::kUnimplemented:
+      return 501;
+    case Code::kUnavailable:
+      return 503;
+    case Code::kDeadlineExceeded:
+      return 504;
+    default:
+      return 500;
+  }
+}
+
+}  // namespace
+
+Reply ErrorReply(const Status& error, unsigned status) {
+  pb::HttpError body;
+  body.set_code(absl::StatusCodeToString(error.code()));
+  body.set_message(Utf8Only(MessageOf(error)));
+  return {.status = status != 0 ? status : HttpStatusOf(error.code()),
+          .body = JsonLine(body).value()};
+}
+
+StatusOr<std::string> JsonLine(const google::protobuf::Message& message) {
+  google::protobuf::util::JsonPrintOptions options;
+  options.preserve_proto_field_names = true;
+  options.always_print_primitive_fields = true;
+  std::string json;
+  const auto status = google::protobuf::util::MessageToJsonString(message, &json, options);
+  if (!status.ok()) return Error(Code::kInternal, "cannot write JSON: {}", status.ToString());
+  json += '\n';
+  return json;
+}
+
+std::string Utf8Only(std::string_view text) {
+  return boost::locale::conv::utf_to_utf<char>(text.data(), text.data() + text.size());
+}
+
+}  // namespace gputide::server::http

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <google/protobuf/message.h>
+
+#include <string>
+#include <string_view>
+
+#include "proto/status.h"
+
+namespace gputide::server::http {
+
+inline constexpr std::string_view kJsonType = "application/json";
+inline constexpr std::string_view kProtobufType = "application/x-protobuf";
+
+// A whole answer, apart from the library that sends it.
+struct Reply {
+  unsigned status = 200;
+  std::string_view content_type = kJsonType;
+  std::string body;
+  // If set, browsers may keep the body, and ask whether it is still current.
+  std::string etag;
+  // The methods that the route takes, with status 405.
+  std::string_view allow;
+};
+
+// {"code":"NOT_FOUND","message":"..."}, with the HTTP status that fits the code unless one is
+// given.
+Reply ErrorReply(const Status& error, unsigned status = 0);
+
+// One line, with the .proto's field names and with default values.
+StatusOr<std::string> JsonLine(const google::protobuf::Message& message);
+
+// Less any bytes that are not UTF-8, which neither JSON nor protobuf can carry.
+std::string Utf8Only(std::string_view text);
+
+}  // namespace gputide::server::http
