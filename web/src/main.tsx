@@ -1,3 +1,39 @@
+import { effect, signal, untracked } from '@preact/signals';
 import { render } from 'preact';
+import { CaptureList } from './captures/capture_list';
+import { CapturePage } from './captures/capture_page';
+import { Imports } from './captures/imports';
+import { followCaptures } from './state/captures';
+import { view } from './state/navigation';
+import { Session } from './state/session';
+import { applyTheme } from './state/theme';
+import { toast } from './state/toast';
 
-render(<h1>gputide</h1>, document.body);
+const session = signal<Session | undefined>(undefined);
+
+function switchTo(capture: string): void {
+  if (session.value?.isOf(capture)) return;
+  session.value?.dispose();
+  session.value = capture ? new Session(capture) : undefined;
+}
+
+function App() {
+  const open = session.value;
+  return (
+    <>
+      {open ? <CapturePage key={open} session={open} /> : <CaptureList />}
+      <Imports />
+      <p class="toast" role="status">
+        {toast}
+      </p>
+    </>
+  );
+}
+
+effect(() => {
+  const capture = view.capture.value;
+  untracked(() => switchTo(capture));
+});
+applyTheme();
+followCaptures();
+render(<App />, document.body);

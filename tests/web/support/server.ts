@@ -1,0 +1,119 @@
+// A real gputide-server on a scratch folder, and ways to put data into it.
+import { type ChildProcess, execFile, spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { mkdtemp, rm, writeFile } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { join, resolve } from 'node:path';
+import { createInterface } from 'node:readline';
+import { fileURLToPath } from 'node:url';
+import { promisify } from 'node:util';
+
+/** Set by web/tools/bundle.js. */
+declare const REPOSITORY: string;
+
+export const inRepository = (path: string) => resolve(fileURLToPath(REPOSITORY), path);
+
+const BIN = inRepository(process.env.GPUTIDE_BIN ?? 'build/release/bin');
+const LOAD = join(BIN, '../test-bin/gputide-load');
+
+export const H100_TRACE = inRepository('tests/data/h100-train.kineto.json.gz');
+
+/** Ends a process that a test started, and waits for it. */
+export async function end(child: ChildProcess, signal: NodeJS.Signals = 'SIGTERM'): Promise<void> {
+  if (child.exitCode !== null || child.signalCode !== null) return;
+  child.kill(signal);
+  await once(child, 'exit');
+}
+
+export class Server {
+  /** HOST:PORT. A restart keeps both. */
+  grpc = '127.0.0.1:0';
+  http = '127.0.0.1:0';
+  private child: ChildProcess | undefined;
+  private readonly loads: ChildProcess[] = [];
+
+  private constructor(readonly folder: string) {}
+
+  static async start(): Promise<Server> {
+    const server = new Server(await mkdtemp(join(tmpdir(), 'gputide-web-')));
+    await server.run();
+    return server;
+  }
+
+  get url(): string {
+    return `http://${this.http}/`;
+  }
+
+  async run(): Promise<void> {
+    const args = ['--data', join(this.folder, 'data'), '--listen', this.grpc, '--http', this.http];
+    const child = spawn(join(BIN, 'gputide-server'), args, {
+      stdio: ['ignore', 'pipe', 'inherit'],
+    });
+    await once(child, 'spawn');
+    this.child = child;
+    for await (const line of createInterface(child.stdout)) {
+      this.grpc = /^gRPC: (.*)/.exec(line)?.[1] ?? this.grpc;
+      const http = /^HTTP: http:\/\/([^/]*)/.exec(line)?.[1];
+      if (http) return void (this.http = http);
+    }
+    throw new Error('gputide-server ended before it was listening.');
+  }
+
+  async stop(signal?: NodeJS.Signals): Promise<void> {
+    if (this.child) await end(this.child, signal);
+  }
+
+  async dispose(): Promise<void> {
+    await Promise.all(this.loads.map((load) => end(load)));
+    await this.stop();
+    await rm(this.folder, { recursive: true });
+  }
+
+  /** Calls a method of the Query service, in JSON. */
+  async call<Answer>(method: string, request: object): Promise<Answer> {
+    const headers = { 'Content-Type': 'application/json' };
+    const response = await fetch(`${this.url}api/${method}`, {
+      method: 'POST',
+      headers,
+      body: JSON.stringify(request),
+    });
+    if (!response.ok) throw new Error(`${method}: ${await response.text()}`);
+    return (await response.json()) as Answer;
+  }
+
+  async importFiles(name: string, ...paths: string[]): Promise<void> {
+    await promisify(execFile)(join(BIN, 'gputide'), [
+      '--server',
+      this.grpc,
+      'import',
+      '--name',
+      name,
+      ...paths,
+    ]);
+  }
+
+  /** Writes a file into the scratch folder, and gives its path. */
+  async write(fileName: string, text: string): Promise<string> {
+    await writeFile(join(this.folder, fileName), text);
+    return join(this.folder, fileName);
+  }
+
+  async importText(name: string, text: string): Promise<void> {
+    await this.importFiles(name, await this.write('trace.json', text));
+  }
+
+  /** Starts gputide-load, which sends a simulated capture. */
+  startLoad(name: string, ...options: string[]) {
+    const load = spawn(LOAD, ['--server', this.grpc, '--name', name, ...options], {
+      stdio: ['ignore', 'pipe', 'inherit'],
+    });
+    load.stdout.resume();
+    this.loads.push(load);
+    return load;
+  }
+
+  async load(name: string, ...options: string[]): Promise<void> {
+    const [status] = (await once(this.startLoad(name, ...options), 'exit')) as [number];
+    if (status !== 0) throw new Error(`gputide-load ended with status ${status}.`);
+  }
+}

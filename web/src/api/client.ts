@@ -1,0 +1,67 @@
+import {
+  create,
+  type DescMessage,
+  fromBinary,
+  type MessageInitShape,
+  type MessageShape,
+  toBinary,
+} from '@bufbuild/protobuf';
+
+class ApiError extends Error {
+  constructor(
+    readonly code: string,
+    message: string,
+  ) {
+    super(message);
+  }
+}
+
+export const unreachable = () => new ApiError('UNAVAILABLE', 'The server cannot be reached.');
+
+/** The error that an answer with a failing status stands for. */
+export function refusal(status: number, body: string): ApiError {
+  try {
+    const { code, message } = JSON.parse(body) as { code: string; message: string };
+    return new ApiError(code, message);
+  } catch {
+    // A proxy in between answered, and not the server.
+    return new ApiError('UNAVAILABLE', `The request failed with HTTP status ${status}.`);
+  }
+}
+
+export const isNotFound = (error: unknown) =>
+  error instanceof ApiError && error.code === 'NOT_FOUND';
+
+export const messageOf = (error: unknown) =>
+  error instanceof Error ? error.message : String(error);
+
+interface Method<In extends DescMessage, Out extends DescMessage> {
+  name: string;
+  input: In;
+  output: Out;
+}
+
+/** Calls a method of the Query service, and leaves its answer encoded. */
+export async function post<In extends DescMessage>(
+  method: Method<In, DescMessage>,
+  request: MessageInitShape<In>,
+  signal?: AbortSignal,
+): Promise<Uint8Array> {
+  const body = toBinary(method.input, create(method.input, request));
+  const headers = { 'Content-Type': 'application/x-protobuf' };
+  try {
+    const response = await fetch(`api/${method.name}`, { method: 'POST', headers, body, signal });
+    if (!response.ok) throw refusal(response.status, await response.text());
+    return new Uint8Array(await response.arrayBuffer());
+  } catch (error) {
+    throw error instanceof TypeError ? unreachable() : error;
+  }
+}
+
+export async function call<In extends DescMessage, Out extends DescMessage>(
+  method: Method<In, Out>,
+  request: MessageInitShape<In>,
+  signal?: AbortSignal,
+): Promise<MessageShape<Out>> {
+  return fromBinary(method.output, await post(method, request, signal));
+}

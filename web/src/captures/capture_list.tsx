@@ -1,0 +1,151 @@
+import { useSignal } from '@preact/signals';
+import type { Capture } from '@proto/model';
+import type { FunctionComponent } from 'preact';
+import { useEffect, useRef } from 'preact/hooks';
+import { captures, listingError } from '../state/captures';
+import { amend, view } from '../state/navigation';
+import { formatBytes, formatCount, formatDuration } from '../text/format';
+import { IconButton } from '../ui/icon';
+import { CaptureLink } from '../ui/link';
+import { PAGE_ROWS, Pager } from '../ui/pager';
+import { useShortcut } from '../ui/shortcuts';
+import { StateBadge } from '../ui/state_badge';
+import { Failure, Loading, Placeholder } from '../ui/states';
+import { TopBar } from '../ui/top_bar';
+import { type CaptureDialogProps, DeleteDialog, RenameDialog } from './dialogs';
+import { ImportButton } from './imports';
+
+type Ask = (Form: FunctionComponent<CaptureDialogProps>, capture: Capture) => void;
+
+let dateFormat: Intl.DateTimeFormat | undefined;
+
+function CaptureRow({ capture, ask }: { capture: Capture; ask: Ask }) {
+  const { name, span } = capture;
+  dateFormat ??= new Intl.DateTimeFormat(undefined, { dateStyle: 'medium', timeStyle: 'short' });
+  return (
+    <tr>
+      <td class="wide">
+        <CaptureLink capture={capture.id}>{name}</CaptureLink> <StateBadge capture={capture} />
+      </td>
+      <td class="muted">{dateFormat.format(Number(capture.createdUnixNs / 1_000_000n))}</td>
+      <td class="number">{span ? formatDuration(span.endNs - span.startNs) : '–'}</td>
+      <td class="number">{capture.hosts}</td>
+      <td class="number">{capture.gpus}</td>
+      <td class="number">{formatCount(capture.slices)}</td>
+      <td class={capture.lost ? 'number error' : 'number muted'}>{formatCount(capture.lost)}</td>
+      <td class="number">{formatBytes(capture.diskBytes)}</td>
+      <td class="actions">
+        <IconButton
+          icon="rename"
+          label={`Rename ${name}`}
+          onClick={() => ask(RenameDialog, capture)}
+        />
+        <IconButton
+          icon="delete"
+          label={`Delete ${name}`}
+          onClick={() => ask(DeleteDialog, capture)}
+        />
+      </td>
+    </tr>
+  );
+}
+
+function NoCaptures() {
+  return (
+    <Placeholder title="No captures yet">
+      <p>
+        Drop a trace file anywhere on this page: Chrome trace JSON from PyTorch, JAX or rocprof,
+        plain or compressed.
+      </p>
+      <ImportButton />
+      <p>Or import one from a terminal, with this server's gRPC address:</p>
+      <pre>gputide --server HOST:PORT import trace.json.gz</pre>
+      <p>PyTorch writes such a file with:</p>
+      <pre>
+        {
+          'with torch.profiler.profile() as profile:\n    train_step()\nprofile.export_chrome_trace("trace.json.gz")'
+        }
+      </pre>
+    </Placeholder>
+  );
+}
+
+function CaptureTable({ all }: { all: Capture[] }) {
+  const dialog = useSignal<Parameters<Ask> | undefined>(undefined);
+  const page = useSignal(0);
+  const box = useRef<HTMLInputElement>(null);
+  useShortcut('/', () => box.current!.focus());
+  const search = view.search.value;
+  const found = all
+    .filter(({ name }) => name.toLowerCase().includes(search.trim().toLowerCase()))
+    .sort((a, b) => Number(b.createdUnixNs - a.createdUnixNs));
+  const offset = page.value < found.length ? page.value : 0;
+  const [Form, subject] = dialog.value ?? [];
+  return (
+    <>
+      <div class="toolbar">
+        <h1>Captures</h1>
+        <span class="spacer" />
+        <input
+          ref={box}
+          type="search"
+          aria-label="Search captures"
+          placeholder="Search captures"
+          value={search}
+          onInput={(event) => amend({ search: event.currentTarget.value })}
+        />
+        <ImportButton />
+      </div>
+      <table>
+        <thead>
+          <tr>
+            <th>Name</th>
+            <th>Created</th>
+            {['Length', 'Hosts', 'GPUs', 'Slices', 'Lost', 'On disk'].map((title) => (
+              <th class="number">{title}</th>
+            ))}
+            <th aria-label="Actions" />
+          </tr>
+        </thead>
+        <tbody>
+          {found.slice(offset, offset + PAGE_ROWS).map((capture) => (
+            <CaptureRow
+              key={capture.id}
+              capture={capture}
+              ask={(...asked) => (dialog.value = asked)}
+            />
+          ))}
+        </tbody>
+      </table>
+      <Pager offset={offset} total={found.length} onTurn={(next) => (page.value = next)} />
+      <p class="hint">
+        {found.length
+          ? 'Drop a trace file anywhere to import it.'
+          : `No capture's name contains “${search}”.`}
+      </p>
+      {Form && subject && <Form capture={subject} onClose={() => (dialog.value = undefined)} />}
+    </>
+  );
+}
+
+function Content() {
+  const all = captures.value;
+  if (all) return all.size ? <CaptureTable all={[...all.values()]} /> : <NoCaptures />;
+  return listingError.value ? (
+    <Failure message={listingError.value} />
+  ) : (
+    <Loading what="captures" />
+  );
+}
+
+export function CaptureList() {
+  useEffect(() => void (document.title = 'gputide'), []);
+  return (
+    <>
+      <TopBar />
+      <main class="captures">
+        <Content />
+      </main>
+    </>
+  );
+}

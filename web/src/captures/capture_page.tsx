@@ -1,0 +1,112 @@
+import { useEffect } from 'preact/hooks';
+import { isNotFound } from '../api/client';
+import { Panels } from '../panels/panels';
+import { showAll, toggleFollow } from '../state/camera';
+import type { Session } from '../state/session';
+import { counted, formatDuration } from '../text/format';
+import { Timeline } from '../timeline/timeline';
+import { lengthOf } from '../timeline/viewport';
+import { Icon, IconButton } from '../ui/icon';
+import { CaptureLink } from '../ui/link';
+import { StateBadge } from '../ui/state_badge';
+import { Failure, Loading, Placeholder } from '../ui/states';
+import { TopBar } from '../ui/top_bar';
+import { SearchBox } from './search_box';
+
+function Heading({ session }: { session: Session }) {
+  const capture = session.capture.value;
+  useEffect(
+    () => void (document.title = capture ? `${capture.name} – gputide` : 'gputide'),
+    [capture?.name],
+  );
+  if (!capture) return null;
+  return (
+    <>
+      <h1>{capture.name}</h1>
+      <StateBadge capture={capture} />
+      {capture.span && (
+        <span class="muted summary">
+          {formatDuration(lengthOf(session.bounds.value))} · {counted(capture.slices, 'slice')}
+        </span>
+      )}
+    </>
+  );
+}
+
+function FollowButton({ session }: { session: Session }) {
+  if (!session.recording.value) return null;
+  const following = session.followedNs.value !== undefined;
+  return (
+    <button class={following ? '' : 'primary'} title="L" onClick={() => toggleFollow(session)}>
+      <Icon name={following ? 'pause' : 'follow'} />
+      {following ? 'Pause' : 'Follow'}
+    </button>
+  );
+}
+
+function Absence({ session }: { session: Session }) {
+  const { value, error } = session.listing.state.value;
+  const back = <CaptureLink capture="">All captures</CaptureLink>;
+  if (error) {
+    const gone = isNotFound(error);
+    return (
+      <Placeholder
+        title={
+          !gone
+            ? 'The capture did not load'
+            : value
+              ? 'This capture was deleted'
+              : 'No such capture'
+        }
+      >
+        {!(gone && value) && <Failure message={error.message} />}
+        {back}
+      </Placeholder>
+    );
+  }
+  if (!value) return <Loading what="the capture" />;
+  return (
+    <Placeholder title={session.recording.value ? 'Waiting for data' : 'This capture is empty'}>
+      <p>
+        {session.recording.value
+          ? 'Slices appear here as they reach the server.'
+          : 'It has no slices and no counters.'}
+      </p>
+      {back}
+    </Placeholder>
+  );
+}
+
+export function CapturePage({ session }: { session: Session }) {
+  const shown = session.showable.value;
+  return (
+    <>
+      <TopBar>
+        <Heading session={session} />
+        <span class="spacer" />
+        {shown && (
+          <>
+            <FollowButton session={session} />
+            <SearchBox session={session} />
+            <IconButton
+              icon="fit"
+              label="Show the whole capture"
+              shortcut="0"
+              onClick={() => showAll(session)}
+            />
+          </>
+        )}
+      </TopBar>
+      <main class="capture">
+        {shown ? (
+          <>
+            <Timeline session={session} />
+            <Panels session={session} />
+          </>
+        ) : (
+          <Absence session={session} />
+        )}
+      </main>
+    </>
+  );
+}

@@ -1,0 +1,92 @@
+// The drawer under the timeline.
+import { useSignal } from '@preact/signals';
+import { amend, view } from '../state/navigation';
+import type { Session } from '../state/session';
+import { type Panel, PANELS } from '../state/view';
+import { drag } from '../timeline/input/drag';
+import { clamp } from '../timeline/viewport';
+import { IconButton } from '../ui/icon';
+import { LossNotice, LossesPanel } from './losses';
+import { SlicePanel } from './slice';
+import { SqlPanel } from './sql';
+import { SqlConsole } from './sql_console';
+import { TotalsPanel } from './totals';
+import { useEffect, useMemo } from 'preact/hooks';
+
+const TITLES: Record<Panel, string> = {
+  slice: 'Slice',
+  totals: 'Totals',
+  losses: 'Losses',
+  sql: 'SQL',
+};
+const MIN_HEIGHT = 100;
+const KEY_STEP = 40;
+
+export function Panels({ session }: { session: Session }) {
+  const height = useSignal(Math.round(clamp(0.32 * innerHeight, MIN_HEIGHT, 340)));
+  // It outlives its tab, so that looking at a row's slice does not lose the rows.
+  const sql = useMemo(() => new SqlConsole(), []);
+  useEffect(() => sql.cancel, []);
+  const open = view.panel.value;
+  const resize = (next: number) => (height.value = clamp(next, MIN_HEIGHT, innerHeight - 220));
+
+  function grab(press: PointerEvent) {
+    const before = height.value;
+    drag(press, { move: (event) => resize(before + press.clientY - event.clientY) });
+  }
+  function nudge({ key }: KeyboardEvent) {
+    if (key === 'ArrowUp') resize(height.value + KEY_STEP);
+    if (key === 'ArrowDown') resize(height.value - KEY_STEP);
+  }
+
+  return (
+    <section class="panels" aria-label="Details">
+      {open && (
+        <div
+          class="splitter"
+          role="separator"
+          aria-label="Resize the panel"
+          aria-valuenow={height.value}
+          tabIndex={0}
+          onPointerDown={grab}
+          onKeyDown={nudge}
+        />
+      )}
+      <div class="tab-bar">
+        <div role="tablist">
+          {PANELS.map((panel) => (
+            <button
+              role="tab"
+              aria-selected={panel === open}
+              onClick={() => amend({ panel: panel === open ? undefined : panel })}
+            >
+              {TITLES[panel]}
+            </button>
+          ))}
+        </div>
+        <span class="spacer" />
+        <LossNotice session={session} />
+        {open && (
+          <IconButton
+            icon="down"
+            label="Close the panel"
+            onClick={() => amend({ panel: undefined })}
+          />
+        )}
+      </div>
+      {open && (
+        <div
+          class="panel"
+          role="tabpanel"
+          aria-label={TITLES[open]}
+          style={{ height: height.value }}
+        >
+          {open === 'slice' && <SlicePanel session={session} />}
+          {open === 'totals' && <TotalsPanel session={session} />}
+          {open === 'losses' && <LossesPanel session={session} />}
+          {open === 'sql' && <SqlPanel session={session} sql={sql} />}
+        </div>
+      )}
+    </section>
+  );
+}

@@ -1,0 +1,135 @@
+import { type RelatedSlice, RelatedSlice_Relation as Relation, type Slice } from '@proto/query';
+import { view } from '../state/navigation';
+import { reveal } from '../state/selection';
+import type { Session } from '../state/session';
+import { argumentsOf } from '../text/args';
+import { counted, formatCount, formatDuration, formatExact, kindName } from '../text/format';
+import { shortName } from '../text/short_name';
+import { comesBefore } from '../timeline/paint/selection';
+import { pathOf } from '../timeline/tree';
+import { SliceName } from '../ui/slice_name';
+import { Failure, Loading } from '../ui/states';
+
+const MAX_RELATED = 50;
+const MAX_ARGUMENTS = 500;
+
+const RELATIONS: Record<Relation, string> = {
+  [Relation.LAUNCH]: 'Launched by',
+  [Relation.WORK]: 'Launched',
+  [Relation.CORRELATED]: 'Correlated',
+  [Relation.LINK_IN]: 'Flows from',
+  [Relation.LINK_OUT]: 'Flows to',
+};
+
+type Fact = [name: string, value: string | false | undefined];
+
+function Facts({ facts }: { facts: Fact[] }) {
+  return (
+    <dl class="facts">
+      {facts.map(
+        ([name, value]) =>
+          typeof value === 'string' && (
+            <>
+              <dt>{name}</dt>
+              <dd>{value}</dd>
+            </>
+          ),
+      )}
+    </dl>
+  );
+}
+
+function factsOf(session: Session, slice: Slice): Fact[] {
+  const node = session.tree.value.byTrack.get(slice.id!.trackId);
+  return [
+    ['Kind', kindName(slice.kind)],
+    ['Duration', formatExact(slice.durNs)],
+    ['Active', slice.activeNs !== 0n && formatExact(slice.activeNs)],
+    ['Start', formatExact(slice.startNs - session.origin.value)],
+    ['Timestamp', `${slice.startNs} ns`],
+    ['Timing', slice.inferred && 'Inferred, not measured'],
+    ['Track', node && pathOf(node)],
+    ['Correlation', slice.correlation !== 0n && String(slice.correlation)],
+    ['Full name', shortName(slice) !== slice.name && slice.name],
+  ];
+}
+
+function Relative({
+  session,
+  related,
+  to,
+}: {
+  session: Session;
+  related: RelatedSlice;
+  to: Slice;
+}) {
+  const slice = related.slice!;
+  const gap = slice.startNs - to.startNs;
+  const earlier = gap < 0n || (gap === 0n && comesBefore(related.relation));
+  return (
+    <>
+      <dt>{RELATIONS[related.relation]}</dt>
+      <dd>
+        <button class="link" onClick={() => reveal(session, slice)}>
+          <SliceName slice={slice} />
+        </button>{' '}
+        <span class="muted">
+          {formatDuration(earlier ? -gap : gap)} {earlier ? 'earlier' : 'later'}
+        </span>
+      </dd>
+    </>
+  );
+}
+
+export function SlicePanel({ session }: { session: Session }) {
+  const { value, error } = session.details.state.value;
+  if (!view.slice.value) {
+    return (
+      <p class="hint">
+        Click a slice to see its details, or step through slices with <kbd>,</kbd> and <kbd>.</kbd>
+      </p>
+    );
+  }
+  if (!value?.slice)
+    return error ? <Failure message={error.message} /> : <Loading what="the slice" />;
+  const { slice, related, moreRelated, lost } = value;
+  const args = argumentsOf(slice.args);
+  return (
+    <div class="slice-details">
+      <h2 aria-live="polite">
+        <SliceName slice={slice} />
+      </h2>
+      <section>
+        <Facts facts={factsOf(session, slice)} />
+        {lost > 0n && (
+          <p class="error">{counted(lost, 'event')} may have been lost around this slice.</p>
+        )}
+      </section>
+      {related.length > 0 && (
+        <section>
+          <h3>Flows</h3>
+          <dl class="facts">
+            {related.slice(0, MAX_RELATED).map((one) => (
+              <Relative session={session} related={one} to={slice} />
+            ))}
+          </dl>
+          {related.length > MAX_RELATED && (
+            <p class="muted">
+              and {moreRelated && 'over '}
+              {formatCount(related.length - MAX_RELATED)} more
+            </p>
+          )}
+        </section>
+      )}
+      {args.length > 0 && (
+        <section>
+          <h3>Arguments</h3>
+          <Facts facts={args.slice(0, MAX_ARGUMENTS)} />
+          {args.length > MAX_ARGUMENTS && (
+            <p class="muted">and {formatCount(args.length - MAX_ARGUMENTS)} more</p>
+          )}
+        </section>
+      )}
+    </div>
+  );
+}

@@ -1,0 +1,168 @@
+import { useComputed, useSignal } from '@preact/signals';
+import { SliceKind } from '@proto/model';
+import {
+  type NameTotal,
+  Query,
+  TotalsRequest_Order as Order,
+  type TotalsResponse,
+} from '@proto/query';
+import { call } from '../api/client';
+import { amend, view } from '../state/navigation';
+import { useResource } from '../state/resource';
+import { inTurn, reveal } from '../state/selection';
+import type { Session } from '../state/session';
+import { counted, formatCount, formatDuration, formatPercent, kindName } from '../text/format';
+import { lengthOf } from '../timeline/viewport';
+import { Icon } from '../ui/icon';
+import { PAGE_ROWS, Pager } from '../ui/pager';
+import { SliceName } from '../ui/slice_name';
+import { Failure, Loading } from '../ui/states';
+
+const WORK = [SliceKind.KERNEL, SliceKind.MEMCPY, SliceKind.MEMSET, SliceKind.JOB, SliceKind.STAGE];
+
+function filterOf(session: Session) {
+  const area = view.area.value;
+  return {
+    capture: session.id,
+    range: area && { fromNs: area.from, toNs: area.to },
+    trackIds: area?.trackIds,
+    kinds: view.workOnly.value ? WORK : [],
+  };
+}
+
+/** Selects the first slice of a name. The selected range stays, and so do its totals. */
+const showFirst = (session: Session, { name, kind }: NameTotal) =>
+  inTurn(async () => {
+    const filter = { ...filterOf(session), name, kinds: [kind] };
+    const [slice] = (await call(Query.method.listSlices, { filter, limit: 1 })).slices;
+    if (slice) reveal(session, slice, { area: view.area.value, panel: 'totals' });
+  });
+
+function Sorter({ order, title }: { order: Order; title: string }) {
+  const [active, ascending] = [view.order.value === order, view.ascending.value];
+  const sort = () => amend({ order, ascending: active ? !ascending : order === Order.NAME });
+  return (
+    <th
+      class={order === Order.NAME ? '' : 'number'}
+      aria-sort={active ? (ascending ? 'ascending' : 'descending') : 'none'}
+    >
+      <button class="sorter" onClick={sort}>
+        {title}
+        {active && <Icon name={ascending ? 'up' : 'down'} />}
+      </button>
+    </th>
+  );
+}
+
+function TotalsTable({ session, answer }: { session: Session; answer: TotalsResponse }) {
+  return (
+    <table>
+      <thead>
+        <tr>
+          <Sorter order={Order.NAME} title="Name" />
+          <th>Kind</th>
+          <Sorter order={Order.COUNT} title="Count" />
+          <Sorter order={Order.SUM} title="Total" />
+          <th class="number">Share</th>
+          <Sorter order={Order.MEAN} title="Mean" />
+          <Sorter order={Order.MIN} title="Min" />
+          <Sorter order={Order.MAX} title="Max" />
+        </tr>
+      </thead>
+      <tbody>
+        {answer.totals.map((total) => {
+          const share = Number(total.sumNs) / Number(answer.sumNs || 1n);
+          const time = (ns: bigint) => (
+            <td class="number" title={`${ns} ns`}>
+              {formatDuration(ns)}
+            </td>
+          );
+          return (
+            <tr>
+              <td class="wide">
+                <button class="link" onClick={() => showFirst(session, total)}>
+                  <SliceName slice={total} />
+                </button>
+              </td>
+              <td class="muted">{kindName(total.kind)}</td>
+              <td class="number">{formatCount(total.count)}</td>
+              {time(total.sumNs)}
+              <td class="number share" style={{ '--share': formatPercent(share) }}>
+                {formatPercent(share)}
+              </td>
+              {[total.meanNs, total.minNs, total.maxNs].map(time)}
+            </tr>
+          );
+        })}
+      </tbody>
+    </table>
+  );
+}
+
+function scopeText(): string {
+  const area = view.area.value;
+  if (!area) return 'Whole capture';
+  const tracks = area.trackIds.length ? counted(area.trackIds.length, 'track') : 'all tracks';
+  return `${formatDuration(lengthOf(area))} of ${tracks}`;
+}
+
+export function TotalsPanel({ session }: { session: Session }) {
+  const question = useComputed(() => ({
+    filter: filterOf(session),
+    order: view.order.value,
+    ascending: view.ascending.value,
+  }));
+  // Another question starts at its first page.
+  const page = useSignal({ of: question.value, offset: 0 });
+  const offset = useComputed(() => (page.value.of === question.value ? page.value.offset : 0));
+  const { value, error, loading } = useResource(
+    (stop) =>
+      call(
+        Query.method.totals,
+        { ...question.value, limit: PAGE_ROWS, offset: offset.value },
+        stop,
+      ),
+    { on: session.version, pauseMs: 1000 },
+  );
+  return (
+    <>
+      <div class="toolbar">
+        <b>{scopeText()}</b>
+        {value && !loading && (
+          <span class="muted" title="Slices that touch the range count with their whole duration.">
+            {counted(value.count, 'slice')} · {counted(value.names, 'name')} ·{' '}
+            {formatDuration(value.sumNs)} in all
+          </span>
+        )}
+        {value && value.lost > 0n && (
+          <span class="error">{formatCount(value.lost)} lost, and not counted</span>
+        )}
+        <span class="spacer" />
+        <label>
+          <input
+            type="checkbox"
+            checked={view.workOnly.value}
+            onChange={() => amend({ workOnly: !view.workOnly.value })}
+          />
+          GPU work only
+        </label>
+        <Pager
+          offset={offset.value}
+          total={Number(value?.names ?? 0)}
+          onTurn={(next) => (page.value = { of: question.value, offset: next })}
+        />
+      </div>
+      {error && <Failure message={error.message} />}
+      {!value && !error && <Loading what="totals" />}
+      {value && (
+        <div class="table-holder" aria-busy={loading}>
+          {value.count ? (
+            <TotalsTable session={session} answer={value} />
+          ) : (
+            <p class="hint">There are no slices here.</p>
+          )}
+        </div>
+      )}
+    </>
+  );
+}

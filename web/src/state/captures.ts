@@ -1,0 +1,63 @@
+// The server's captures, as it reports them.
+import { batch, signal } from '@preact/signals';
+import type { CaptureChange } from '@proto/http';
+import type { Capture } from '@proto/model';
+import { Query } from '@proto/query';
+import { call, messageOf } from '../api/client';
+import { watchCaptures } from '../api/watch';
+
+/** By id. Undefined until they have been listed. */
+export const captures = signal<ReadonlyMap<string, Capture> | undefined>(undefined);
+export const listingError = signal('');
+export const offline = signal(false);
+/** Counts the times that the server came back: whatever failed meanwhile is worth another try. */
+export const recoveries = signal(0);
+
+/** The changes that came since the listing under way was asked for, which it may lack. */
+let sinceListing: CaptureChange[] | undefined;
+
+function changed(known: Iterable<[string, Capture]>, changes: CaptureChange[]) {
+  const result = new Map(known);
+  for (const { id, capture } of changes) {
+    if (capture) result.set(id, capture);
+    else result.delete(id);
+  }
+  return result;
+}
+
+async function list(): Promise<void> {
+  const changes: CaptureChange[] = (sinceListing = []);
+  try {
+    const listed = await call(Query.method.listCaptures, {});
+    if (sinceListing !== changes) return;
+    captures.value = changed(
+      listed.captures.map((capture) => [capture.id, capture]),
+      changes,
+    );
+    listingError.value = '';
+  } catch (error) {
+    listingError.value = messageOf(error);
+  }
+  if (sinceListing === changes) sinceListing = undefined;
+}
+
+export function followCaptures(): void {
+  watchCaptures({
+    connected() {
+      batch(() => {
+        if (offline.value) recoveries.value++;
+        offline.value = false;
+      });
+      void list();
+    },
+    changed(change) {
+      sinceListing?.push(change);
+      if (captures.value) captures.value = changed(captures.value, [change]);
+    },
+    disconnected() {
+      offline.value = true;
+      // A proxy may pass requests and refuse WebSockets.
+      if (!captures.value) void list();
+    },
+  });
+}

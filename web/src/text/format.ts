@@ -1,0 +1,67 @@
+import { LossReason, SliceKind } from '@proto/model';
+
+const TIME_UNITS = [
+  { name: 's', digits: 9 },
+  { name: 'ms', digits: 6 },
+  { name: 'µs', digits: 3 },
+  { name: 'ns', digits: 0 },
+] as const;
+
+const unitOf = (ns: number) =>
+  TIME_UNITS.find(({ digits }) => Math.abs(ns) >= 10 ** digits) ?? TIME_UNITS[3];
+
+const rounded = (value: number, digits: number) => String(Number(value.toPrecision(digits)));
+
+/** To four digits. */
+export function formatDuration(duration: bigint | number): string {
+  const ns = Number(Number(duration).toPrecision(4));
+  const minutes = Math.round(Number(duration) / 60e9);
+  if (minutes >= 60) return `${Math.floor(minutes / 60)} h ${minutes % 60} min`;
+  const { name, digits } = unitOf(ns);
+  return `${rounded(ns / 10 ** digits, 4)} ${name}`;
+}
+
+/** To the nanosecond, in the unit that suits `like`. */
+export function formatExact(ns: bigint, like = ns): string {
+  const { name, digits } = unitOf(Number(like));
+  const text = String(ns < 0n ? -ns : ns).padStart(digits + 1, '0');
+  const whole = text.slice(0, text.length - digits);
+  const fraction = text.slice(whole.length).replace(/0+$/, '');
+  return `${ns < 0n ? '-' : ''}${whole}${fraction && '.'}${fraction} ${name}`;
+}
+
+export const formatCount = (count: bigint | number) =>
+  String(count).replace(/\B(?=(\d{3})+$)/g, ',');
+
+export const counted = (count: bigint | number, noun: string) =>
+  `${formatCount(count)} ${noun}${Number(count) === 1 ? '' : 's'}`;
+
+export const formatPercent = (share: number) => `${(100 * share).toFixed(1)}%`;
+
+function scaled(value: number, base: number, prefixes: string[]): [string, string] {
+  let step = 0;
+  while (step + 1 < prefixes.length && Math.abs(value) >= base ** (step + 1)) step++;
+  return [rounded(value / base ** step, 4), prefixes[step]!];
+}
+
+export const formatBytes = (bytes: bigint | number) =>
+  scaled(Number(bytes), 1024, ['B', 'KiB', 'MiB', 'GiB', 'TiB', 'PiB']).join(' ');
+
+export const isByteUnit = (unit: string) => /^(B|[Bb]ytes?)$/.test(unit);
+
+/** A counter's value. */
+export function formatValue(value: number, unit: string): string {
+  if (isByteUnit(unit)) return formatBytes(value);
+  if (unit === 'ns') return formatDuration(value);
+  const number =
+    Math.abs(value) < 1e5
+      ? rounded(value, 5)
+      : scaled(value, 1000, ['', 'k', 'M', 'G', 'T', 'P']).join('');
+  return unit && unit !== '%' ? `${number} ${unit}` : number + unit;
+}
+
+const words = (constant: string | undefined) =>
+  (constant ?? 'unknown').toLowerCase().replaceAll('_', ' ');
+
+export const kindName = (kind: SliceKind) => words(SliceKind[kind]);
+export const reasonName = (reason: LossReason) => words(LossReason[reason]);

@@ -1,0 +1,68 @@
+import { SliceKind } from '@proto/model';
+
+// More than fits on any slice or in any table cell.
+const MAX_READ = 4000;
+const MAX_SHOWN = 200;
+
+// Kernels that only run the functor that they are given.
+const WRAPPER = /elementwise|^reduce_kernel|^multi_tensor_apply|^(device_)?kernel\d?$/i;
+// Template arguments that pass the operation on, or say how to reach memory.
+const PLUMBING =
+  /^(gpu_kernel_impl\w*|func_wrapper_t|ReduceOp|[AB]?(Unary|Binary)Functor|array|Array|\w*(Metadata|OffsetCalculator|Cast))$/;
+const NUMBER_TYPE = /^(b?float\w*|half|double|bool|char|short|int|long|complex|u?int\d+_t)$/i;
+const KEYWORD = /^(const|unsigned|signed|true|false|void)$/;
+
+/** Drops what stands in round and curly brackets: parameters, casts and lambdas. */
+function withoutBrackets(text: string): string {
+  let kept = '';
+  let depth = 0;
+  for (const character of text) {
+    if ('({'.includes(character)) depth++;
+    else if (')}'.includes(character)) depth = Math.max(0, depth - 1);
+    else if (depth === 0) kept += character;
+  }
+  return kept;
+}
+
+function simplified(signature: string): string {
+  return withoutBrackets(
+    signature.replaceAll('(anonymous namespace)::', '').replace(/::(?=\{|operator\()/g, ' '),
+  )
+    .replace(/\boperator\b|\bconst\b|^void /g, '')
+    .replace(/\b\w+::/g, '')
+    .replace(/\b(\d+)u?l{0,2}\b/g, '$1')
+    .replace(/\s+/g, ' ')
+    .replace(/ (?=[,>])/g, '')
+    .trim();
+}
+
+function operationFirst(kernel: string, args: string): string | undefined {
+  const names = args.match(/\b[A-Za-z_]\w*/g) ?? [];
+  const operation = names.find(
+    (name) => ![PLUMBING, NUMBER_TYPE, KEYWORD].some((kind) => kind.test(name)),
+  );
+  if (!operation) return undefined;
+  const own = args.slice(args.indexOf(operation) + operation.length);
+  const type = /^<(\w+)/.exec(own)?.[1] ?? '';
+  const sizes = /^<(\d+(, \d+)*)/.exec(args)?.[1];
+  return `${operation}${NUMBER_TYPE.test(type) ? `<${type}>` : ''} · ${kernel}${sizes ? `<${sizes}>` : ''}`;
+}
+
+function shortSignature(signature: string): string {
+  const plain = simplified(signature);
+  const [, kernel, args] = /^(\w+)(<.*)$/.exec(plain) ?? [];
+  return (
+    (kernel && args && WRAPPER.test(kernel) ? operationFirst(kernel, args) : undefined) ?? plain
+  );
+}
+
+/**
+ * A C++ kernel's name with what tells it apart first, and without its namespaces and parameters.
+ * Other names are only cut to a length that can be shown.
+ */
+export function shortName({ name, kind }: { name: string; kind: SliceKind }): string {
+  const head = name.slice(0, MAX_READ);
+  const isSignature = kind === SliceKind.KERNEL && /^(void |\(anonymous |\w+(::|<|\())/.test(head);
+  const short = (isSignature && shortSignature(head)) || head || '(no name)';
+  return short.length > MAX_SHOWN ? `${short.slice(0, MAX_SHOWN)}…` : short;
+}

@@ -1,0 +1,44 @@
+/**
+ * Any two stay apart under protanopia, deuteranopia and tritanopia. All are light enough for dark
+ * text and dark enough for a white page, so a name has the same colour in both themes.
+ */
+export const PALETTE = [
+  '#6784fb',
+  '#dd9623',
+  '#34b287',
+  '#de6946',
+  '#96deff',
+  '#d7de70',
+  '#a97fad',
+  '#a9da91',
+  '#b3a4ff',
+  '#ffc0c7',
+];
+
+export const TEXT_ON_PALETTE = '#0d1117';
+
+/** By the name alone (FNV-1a), so that it holds across tracks, captures and colleagues. */
+export function colourOf(name: string): string {
+  let hash = 0x811c9dc5;
+  for (let i = 0; i < name.length; i++) hash = Math.imul(hash ^ name.charCodeAt(i), 0x01000193);
+  return PALETTE[(hash >>> 8) % PALETTE.length]!;
+}
+
+/** `#rrggbb` as the low three bytes of a pixel in an ImageData. */
+export function pixelOf(colour: string): number {
+  const rgb = parseInt(colour.slice(1), 16);
+  return (rgb >> 16) | (rgb & 0xff00) | ((rgb & 0xff) << 16);
+}
+
+/** `share` is out of 256, and is that of `b`. */
+export function mix(a: number, b: number, share: number): number {
+  const outer = (((a & 0xff00ff) * (256 - share) + (b & 0xff00ff) * share) >>> 8) & 0xff00ff;
+  const middle = (((a & 0xff00) * (256 - share) + (b & 0xff00) * share) >>> 8) & 0xff00;
+  return outer | middle;
+}
+
+export const translucent = (colour: string, opacity: number) =>
+  colour +
+  Math.round(255 * opacity)
+    .toString(16)
+    .padStart(2, '0');

@@ -1,0 +1,62 @@
+import type { Label } from '@proto/query';
+import { shortName } from '../../text/short_name';
+import { colourOf, pixelOf } from './colours';
+import { FADED, STRESSED } from './scanline';
+
+/** As the server searches: only ASCII letters have case. */
+const folded = (text: string) => text.replace(/[A-Z]+/g, (letters) => letters.toLowerCase());
+
+function memoised<Key extends object, Value>(compute: (key: Key) => Value): (key: Key) => Value {
+  const known = new WeakMap<Key, Value>();
+  return (key) => {
+    if (!known.has(key)) known.set(key, compute(key));
+    return known.get(key)!;
+  };
+}
+
+const plainPaint = memoised((label: Label) => pixelOf(colourOf(label.name)));
+
+export const captionOf = memoised<Label, string>(shortName);
+
+/** Gives the paints of a row's labels. While there is a search, its hits stand out. */
+export function paintsFor(search: string): (labels: Label[]) => Uint32Array {
+  const sought = folded(search);
+  const flagOf = memoised((label: Label) =>
+    folded(label.name).includes(sought) ? STRESSED : FADED,
+  );
+  return memoised((labels) =>
+    Uint32Array.from(labels, (label) => plainPaint(label) | (search ? flagOf(label) : 0)),
+  );
+}
+
+/** Cuts text to a width, from the widths of its characters: measuring each try would be too slow. */
+export class TextFitter {
+  private readonly widths = new Map<string, number>();
+
+  constructor(private readonly measure: (text: string) => number) {}
+
+  fit(text: string, width: number): string {
+    if (this.countFitting(text, width, 0, 1) === text.length) return text;
+    const room = width - this.widthOf('…');
+    // Generated kernels differ at their ends: gemm_128x64_TN, gemm_128x64_NT.
+    const tailRoom = room > 60 && !/[ <:]/.test(text) ? 0.4 * room : 0;
+    const tail = text.slice(text.length - this.countFitting(text, tailRoom, text.length - 1, -1));
+    const head = text.slice(0, this.countFitting(text, room - tailRoom, 0, 1));
+    return `${head}…${tail}`.replace(/[\ud800-\udbff]?…[\udc00-\udfff]?/, '…');
+  }
+
+  private countFitting(text: string, width: number, start: number, step: number): number {
+    let count = 0;
+    for (let at = start; at >= 0 && at < text.length; at += step, count++) {
+      width -= this.widthOf(text[at]!);
+      if (width < 0) break;
+    }
+    return count;
+  }
+
+  private widthOf(character: string): number {
+    let width = this.widths.get(character);
+    if (width === undefined) this.widths.set(character, (width = this.measure(character)));
+    return width;
+  }
+}

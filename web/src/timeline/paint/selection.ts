@@ -1,0 +1,133 @@
+// What is selected or marked, drawn over the tracks.
+import {
+  RelatedSlice_Relation as Relation,
+  type Slice,
+  type SliceDetailsResponse,
+} from '@proto/query';
+import type { Area } from '../../state/view';
+import { formatDuration } from '../../text/format';
+import { RULER_HEIGHT, type Placed, type Screen } from '../layout';
+import type { Tree } from '../tree';
+import { type Interval, lengthOf } from '../viewport';
+import { translucent } from './colours';
+import type { Frame } from './frame';
+import { SLICE_HEIGHT } from './lanes';
+
+const ARROW_HEAD = 7;
+
+export interface Box {
+  left: number;
+  right: number;
+  y: number;
+}
+
+export const comesBefore = (relation: Relation) =>
+  relation === Relation.LAUNCH || relation === Relation.LINK_IN;
+
+export function paintOutline(
+  frame: Frame,
+  { left, right, y }: Box,
+  colour: string,
+  lineWidth: number,
+): void {
+  const [from, to] = [frame.snap(frame.near(left)), frame.snap(frame.near(right))];
+  const out = lineWidth / 2;
+  frame.context.strokeStyle = colour;
+  frame.context.lineWidth = lineWidth;
+  frame.context.strokeRect(
+    from - out,
+    y - out,
+    Math.max(1, to - from) + lineWidth,
+    SLICE_HEIGHT + lineWidth,
+  );
+}
+
+/** From the start of one slice to the start of another. */
+function arrowPath(frame: Frame, from: Box, to: Box): Path2D {
+  const [x0, y0] = [frame.near(from.left), from.y + SLICE_HEIGHT / 2];
+  const [x1, y1] = [frame.near(to.left) - 2, to.y + SLICE_HEIGHT / 2];
+  const bend = Math.max(30, Math.min(200, Math.abs(x1 - x0) / 2));
+  const path = new Path2D();
+  path.moveTo(x0, y0);
+  path.bezierCurveTo(x0 + bend, y0, x1 - bend - ARROW_HEAD, y1, x1 - ARROW_HEAD, y1);
+  path.lineTo(x1, y1);
+  path.moveTo(x1 - ARROW_HEAD, y1 - 4);
+  path.lineTo(x1, y1);
+  path.lineTo(x1 - ARROW_HEAD, y1 + 4);
+  return path;
+}
+
+/** Outlines the selected slice and its relatives, with an arrow for each. Gives how many arrows. */
+export function paintSelected(
+  frame: Frame,
+  screen: Screen,
+  tree: Tree,
+  details: SliceDetailsResponse,
+): number {
+  const { context, theme } = frame;
+  function outlined(slice: Slice | undefined, lineWidth: number): Box | undefined {
+    const node = slice?.id && tree.byTrack.get(slice.id.trackId);
+    const y = node && screen.laneY(node, slice.id!.lane);
+    if (!slice || !node || y === undefined) return undefined;
+    const box = { left: frame.x(slice.startNs), right: frame.x(slice.startNs + slice.durNs), y };
+    const item = screen.layout.byKey.get(node.key);
+    const top = item && screen.isFixed(item) ? RULER_HEIGHT : screen.fixedHeight;
+    if (item) frame.below(top, () => paintOutline(frame, box, theme.text, lineWidth));
+    return box;
+  }
+
+  const selected = outlined(details.slice, 2);
+  if (!selected) return 0;
+  const arrows = new Path2D();
+  const drawn = new Set<string>();
+  for (const { relation, slice } of details.related) {
+    const other = outlined(slice, 1);
+    const place = other && `${Math.round(frame.near(other.left) / 4)} ${other.y}`;
+    if (!other || !place || drawn.has(place)) continue;
+    drawn.add(place);
+    const incoming =
+      comesBefore(relation) || (relation === Relation.CORRELATED && other.left < selected.left);
+    arrows.addPath(
+      incoming ? arrowPath(frame, other, selected) : arrowPath(frame, selected, other),
+    );
+  }
+  frame.below(RULER_HEIGHT, () => {
+    for (const [colour, lineWidth] of [
+      [translucent(theme.canvas, 0.7), 3.5],
+      [theme.text, 1.5],
+    ] as const) {
+      context.strokeStyle = colour;
+      context.lineWidth = lineWidth;
+      context.stroke(arrows);
+    }
+  });
+  return drawn.size;
+}
+
+export function paintAreaRows(frame: Frame, area: Area, placed: Placed[]): void {
+  const [left, right] = [frame.x(area.from), frame.x(area.to)];
+  const ids = new Set(area.trackIds);
+  for (const { item, y } of placed) {
+    const included = !ids.size || ids.has(item.node.track?.id ?? 0);
+    if (included)
+      frame.fill(translucent(frame.theme.accent, 0.22), left, y, right - left, item.height);
+  }
+}
+
+/** Lines down the screen at both ends, and the length in the ruler. */
+export function paintBracket(frame: Frame, interval: Interval, colour: string): void {
+  const [left, right] = [frame.x(interval.from), frame.x(interval.to)];
+  if (right < 0 || left > frame.width) return;
+  frame.fill(colour, left, 0, 1, frame.height);
+  frame.fill(colour, right - 1, 0, 1, frame.height);
+  frame.fill(colour, left, RULER_HEIGHT - 3, right - left, 3);
+  const middle = (Math.max(0, left) + Math.min(frame.width, right)) / 2;
+  frame.tag(
+    formatDuration(lengthOf(interval)),
+    middle,
+    RULER_HEIGHT / 2,
+    frame.theme.canvas,
+    colour,
+    0.5,
+  );
+}

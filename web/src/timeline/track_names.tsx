@@ -1,0 +1,86 @@
+import type { ReadonlySignal } from '@preact/signals';
+import { useMemo } from 'preact/hooks';
+import { toggleOpen, togglePin } from '../state/camera';
+import { view } from '../state/navigation';
+import type { Session } from '../state/session';
+import { Icon, IconButton } from '../ui/icon';
+import type { Size } from '../ui/size';
+import { type Item, RULER_HEIGHT, Screen } from './layout';
+import { pathOf } from './tree';
+
+const INDENT = 12;
+
+function TrackName({ item: { node, depth, open, pinned } }: { item: Item }) {
+  const detail = pinned
+    ? node.parent?.title
+    : open === false && node.lanes > 1
+      ? `1 of ${node.lanes} lanes`
+      : node.detail;
+  const text = (
+    <>
+      <span class="title">{node.title}</span> <span class="detail">{detail}</span>
+    </>
+  );
+  return (
+    <div
+      class="name-line"
+      style={{ paddingLeft: 4 + INDENT * depth }}
+      title={`${pathOf(node)}\n${node.detail}`}
+    >
+      {open === undefined ? (
+        <span class="caption leaf">{text}</span>
+      ) : (
+        <button class="caption" aria-expanded={open} onClick={() => toggleOpen(node.key)}>
+          <Icon name="chevron" />
+          {text}
+        </button>
+      )}
+      {node.kind === 'track' && (
+        <IconButton
+          icon="pin"
+          label={`${pinned ? 'Unpin' : 'Pin'} ${node.title}`}
+          onClick={() => togglePin(node.track!.id)}
+        />
+      )}
+    </div>
+  );
+}
+
+function Row({ item, hidden }: { item: Item; hidden: number }) {
+  const name = useMemo(() => <TrackName item={item} />, [item]);
+  // The name of a tall track stays in sight while its top is scrolled away.
+  const paddingTop = Math.max(0, Math.min(hidden, item.height - 32));
+  return (
+    <li
+      class={`name ${item.node.kind}${item.pinned ? ' pinned' : ''}`}
+      style={{ height: item.height, paddingTop }}
+    >
+      {name}
+    </li>
+  );
+}
+
+/** Only the rows that are on screen exist. */
+export function TrackNames({ session, size }: { session: Session; size: ReadonlySignal<Size> }) {
+  const { fixed, scrolling, fixedHeight } = new Screen(
+    session.layout.value,
+    view.scroll.value,
+    size.value.height,
+  );
+  return (
+    <>
+      {fixed.length > 0 && (
+        <ul class="fixed" aria-label="Pinned tracks" style={{ top: RULER_HEIGHT }}>
+          {fixed.map(({ item }) => (
+            <Row key={item.node.key} item={item} hidden={0} />
+          ))}
+        </ul>
+      )}
+      <ul aria-label="Tracks" style={{ top: scrolling[0]?.y }}>
+        {scrolling.map(({ item, y }) => (
+          <Row key={item.node.key} item={item} hidden={Math.max(0, fixedHeight - y)} />
+        ))}
+      </ul>
+    </>
+  );
+}

@@ -1,0 +1,121 @@
+// A capture's tracks, grouped by host, GPU and process.
+import { type Gpu, type Process, type Track, Track_Type } from '@proto/model';
+import type { ListTracksResponse, TrackInfo } from '@proto/query';
+
+export interface TreeNode {
+  /** Names it in the URL. */
+  key: string;
+  kind: 'host' | 'gpu' | 'process' | 'track';
+  title: string;
+  detail: string;
+  hostId: number;
+  gpuId: number;
+  /** What its row draws. For a group, that is its busy time. */
+  track?: Track;
+  lanes: number;
+  parent?: TreeNode;
+  children: TreeNode[];
+}
+
+export interface Tree {
+  hosts: TreeNode[];
+  byTrack: Map<number, TreeNode>;
+  /** Of whole GPUs. */
+  busyTrackIds: number[];
+}
+
+/** From its host down to the node itself. */
+export const lineageOf = (node: TreeNode): TreeNode[] =>
+  node.parent ? [...lineageOf(node.parent), node] : [node];
+
+export const pathOf = (node: TreeNode) =>
+  lineageOf(node)
+    .map(({ title }) => title)
+    .join(' › ');
+
+const byId = <T extends { id: number }>(all: T[]) => new Map(all.map((one) => [one.id, one]));
+
+function describeProcess(process: Process | undefined) {
+  const pid = process?.pid === undefined ? '' : `pid ${process.pid}`;
+  const facts = [process?.name && pid, process?.user, process?.pod || process?.container];
+  return { title: process?.name || pid || 'Process', detail: facts.filter(Boolean).join(' · ') };
+}
+
+function processesByGpu(tracks: TrackInfo[]): Map<number, Set<number>> {
+  const result = new Map<number, Set<number>>();
+  for (const { track } of tracks) {
+    if (!track?.processId) continue;
+    result.set(track.gpuId, (result.get(track.gpuId) ?? new Set<number>()).add(track.processId));
+  }
+  return result;
+}
+
+export function buildTree(listing: ListTracksResponse): Tree {
+  const [hosts, gpus, processes] = [
+    byId(listing.hosts),
+    byId<Gpu>(listing.gpus),
+    byId(listing.processes),
+  ];
+  const users = processesByGpu(listing.tracks);
+  const tree: Tree = { hosts: [], byTrack: new Map(), busyTrackIds: [] };
+  const nodes = new Map<string, TreeNode>();
+
+  function nodeOf(
+    key: string,
+    parent: TreeNode | undefined,
+    describe: () => Pick<TreeNode, 'kind' | 'title'> & Partial<TreeNode>,
+  ): TreeNode {
+    let node = nodes.get(key);
+    if (!node) {
+      const { hostId = 0, gpuId = 0 } = parent ?? {};
+      node = { key, parent, hostId, gpuId, detail: '', lanes: 1, children: [], ...describe() };
+      nodes.set(key, node);
+      (parent?.children ?? tree.hosts).push(node);
+    }
+    return node;
+  }
+
+  function groupOf({ hostId, gpuId, processId }: Track): TreeNode {
+    let group = nodeOf(`h${hostId}`, undefined, () => ({
+      kind: 'host',
+      hostId,
+      title: hosts.get(hostId)?.name || 'Host',
+    }));
+    if (gpuId) {
+      group = nodeOf(`g${gpuId}`, group, () => ({
+        kind: 'gpu',
+        gpuId,
+        title: `GPU ${gpus.get(gpuId)?.index ?? ''}`,
+        detail: gpus.get(gpuId)?.name ?? '',
+      }));
+    }
+    // A GPU with one process needs no level for it.
+    if (!processId || (gpuId && users.get(gpuId)?.size === 1)) return group;
+    return nodeOf(`${gpuId ? group.key : ''}p${processId}`, group, () => ({
+      kind: 'process',
+      ...describeProcess(processes.get(processId)),
+    }));
+  }
+
+  for (const { track, lanes } of listing.tracks) {
+    if (!track) continue;
+    const group = groupOf(track);
+    if (track.type !== Track_Type.BUSY) {
+      const title = track.name || `Track ${track.id}`;
+      const describe = () => ({
+        kind: 'track' as const,
+        title,
+        detail: track.unit,
+        track,
+        lanes: Math.max(1, lanes),
+      });
+      tree.byTrack.set(track.id, nodeOf(`t${track.id}`, group, describe));
+    } else if (!track.processId) {
+      group.track = track;
+      tree.busyTrackIds.push(track.id);
+    } else if (group.kind === 'process') {
+      group.track = track;
+    }
+  }
+  return tree;
+}
