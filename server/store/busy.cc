@@ -172,7 +172,7 @@ int64_t BusyTime(CaptureFile& file, const Series& series, Span span) {
                  }});
   int64_t busy_ns = 0;
   for (const BusyBucket& bucket : buckets) busy_ns += bucket.busy_ns;
-  return std::min(busy_ns, span.length_ns());
+  return std::min(busy_ns, span.Intersect(series.extent).length_ns());
 }
 
 }  // namespace gputide::server
