@@ -33,6 +33,10 @@ std::string NameAfter(const fs::path& file) {
   return name.empty() ? "trace" : name;
 }
 
+const fs::path& Shown(const fs::path& file, const ImportOptions& options) {
+  return options.shown_as.empty() ? file : options.shown_as;
+}
+
 // /tmp is often in memory.
 fs::path DefaultScratchDir() {
   const char* set = std::getenv("TMPDIR");
@@ -62,7 +66,7 @@ class FileSender {
         if (!options_.on_progress) return;
         options_.on_progress({file, std::min(1.0, (done + weight * fraction) / total)});
       };
-      RETURN_IF_ERROR(Annotate(Send(file, report), json::ToUtf8(file.string())));
+      RETURN_IF_ERROR(Annotate(Send(file, report), json::ToUtf8(Shown(file, options_).string())));
       report(1);
       done += weight;
     }
@@ -72,14 +76,15 @@ class FileSender {
  private:
   Status Send(const fs::path& file, const std::function<void(double)>& report) {
     ASSIGN_OR_RETURN(const std::unique_ptr<Input> input, Input::Open(file));
+    const fs::path& shown = Shown(file, options_);
     std::deque<Encoder> feeds;
     const auto sink = [&](pb::Batch batch) { return uplink_.Send(capture_id_, std::move(batch)); };
     const ReadContext context{
-        .file_name = json::ToUtf8(file.filename().string()),
+        .file_name = json::ToUtf8(shown.filename().string()),
         .scratch_dir = options_.scratch_dir.empty() ? DefaultScratchDir() : options_.scratch_dir,
         .on_progress = report,
         .open_feed = [&](const std::string& host_name) -> Encoder& {
-          return feeds.emplace_back(MakeHost(host_name.empty() ? NameAfter(file) : host_name),
+          return feeds.emplace_back(MakeHost(host_name.empty() ? NameAfter(shown) : host_name),
                                     sink);
         }};
     RETURN_IF_ERROR(ReadAnyFormat(*input, context));
@@ -125,7 +130,7 @@ StatusOr<pb::Capture> Import(const Channel& server, const ImportOptions& options
   ASSIGN_OR_RETURN(Uplink uplink, Uplink::Connect(server));
   ASSIGN_OR_RETURN(const pb::Capture capture,
                    options.name.empty()
-                       ? uplink.OpenCapture(NameAfter(options.files.front()),
+                       ? uplink.OpenCapture(NameAfter(Shown(options.files.front(), options)),
                                             pb::OpenCapture::IMPORT_UNDER_FREE_NAME)
                        : uplink.OpenCapture(options.name, pb::OpenCapture::IMPORT));
   const Status status = FileSender(options, uplink, capture.id()).SendAll();

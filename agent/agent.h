@@ -20,6 +20,8 @@ struct ImportProgress {
 
 struct ImportOptions {
   std::vector<std::filesystem::path> files;
+  // Stands for a file's path in names and errors, where that is a pipe or a copy.
+  std::filesystem::path shown_as;
   // Empty: named after the first file, with a number added if that name is taken.
   std::string name;
   // Empty: each file is its own host.

@@ -50,6 +50,9 @@ void Describe(CLI::App& app, Flags& flags) {
       });
   app.add_option("--name", flags.import.name, "The capture's name (default: the first file's)")
       ->type_name("NAME");
+  app.add_option("--shown-as", flags.import.shown_as,
+                 "What to call the file, if it is a pipe or a copy")
+      ->type_name("NAME");
   app.add_option("--progress", flags.progress, "Print progress and the result as lines of JSON")
       ->check(CLI::IsMember({"json"}));
   app.add_option("FILE", flags.import.files, "Trace files, which make one capture");

@@ -104,7 +104,8 @@ Status Upload::Append(std::string_view bytes) {
 
 Status Upload::StartImport() {
   std::vector<std::string> command = {options_.agent_program, "--server=" + options_.ingest_address,
-                                      "--progress=json", "--shown-as=" + file_name_};
+                                      "--state=" + options_.upload_dir.string(), "--progress=json",
+                                      "--shown-as=" + file_name_};
   if (!capture_name_.empty()) command.push_back("--name=" + capture_name_);
   command.push_back(std::filesystem::absolute(scratch_path_));
 
