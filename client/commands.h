@@ -6,6 +6,7 @@
 
 namespace gputide::client {
 
+Command OpenCommand();
 Command ImportCommand();
 Command CapturesCommand();
 Command RenameCommand();
@@ -19,11 +20,21 @@ Command SqlCommand();
 
 // In the order of the help.
 inline std::vector<Command> AllCommands() {
+  // clang-format off
   return {
-      ImportCommand(),  //
-      CapturesCommand(), RenameCommand(), RmCommand(),     TracksCommand(), SummaryCommand(),
-      TimelineCommand(), TopCommand(),    SlicesCommand(), SqlCommand(),
+      OpenCommand(),
+      ImportCommand(),
+      CapturesCommand(),
+      RenameCommand(),
+      RmCommand(),
+      TracksCommand(),
+      SummaryCommand(),
+      TimelineCommand(),
+      TopCommand(),
+      SlicesCommand(),
+      SqlCommand(),
   };
+  // clang-format on
 }
 
 }  // namespace gputide::client

@@ -1,0 +1,162 @@
+#include <absl/strings/str_replace.h>
+#include <absl/strings/str_split.h>
+
+#include <atomic>
+#include <csignal>
+#include <thread>
+
+#include "client/commands.h"
+#include "client/import.h"
+#include "client/output/variable.h"
+#include "proto/spawn.h"
+
+namespace gputide::client {
+namespace {
+
+struct Arguments {
+  ImportArguments import;
+  std::string http;
+  bool no_browser = false;
+};
+
+// The server whose page is shown.
+struct Page {
+  // Null with --server.
+  std::unique_ptr<server::LocalConnection> local;
+  std::optional<Channel> channel;
+  pb::ServePageResponse served;
+
+  bool embedded() const { return local != nullptr && local->embedded() != nullptr; }
+};
+
+std::atomic<bool> interrupted = false;
+
+// A second signal ends the program at once.
+void CatchStopSignals() {
+  struct sigaction action{};
+  action.sa_handler = [](int /*signal*/) { interrupted = true; };
+  action.sa_flags = SA_RESETHAND | SA_RESTART;
+  for (const int signal : {SIGINT, SIGTERM}) sigaction(signal, &action, nullptr);
+}
+
+StatusOr<Page> FindPage(const Session& session, const std::string& http) {
+  Page page;
+  if (session.server_address().empty()) {
+    ASSIGN_OR_RETURN(const auto data_dir, session.DataDir());
+    ASSIGN_OR_RETURN(page.local, server::LocalConnection::Open(
+                                     {.data_dir = data_dir, .serve_http = true, .http = http}));
+  }
+  page.channel = page.local ? page.local->channel() : Channel::Dial(session.server_address());
+  pb::ServePageRequest request;
+  request.set_address(http);
+  RETURN_IF_ERROR(page.channel->Call(request, page.served));
+  return page;
+}
+
+// Returns the id of the capture to show, or nothing for the list of all.
+StatusOr<std::string> ChooseCapture(const ImportArguments& import, const Channel& channel,
+                                    Console& console) {
+  if (import.files.empty()) return "";
+  std::error_code ignored;
+  const bool may_be_capture =
+      import.files.size() == 1 && import.name.empty() && import.host.empty();
+  const auto file = std::filesystem::status(import.files[0], ignored);
+  if (may_be_capture && (!exists(file) || is_directory(file))) {
+    pb::ListCapturesRequest request;
+    request.set_capture(import.files[0]);
+    const auto list = channel.Call<pb::ListCapturesResponse>(request);
+    if (list.ok() && list->captures_size() == 1) return list->captures(0).id();
+    if (!exists(file)) {
+      return Error(Code::kNotFound, "there is neither a file nor a capture named '{}'",
+                   import.files[0]);
+    }
+  }
+  ASSIGN_OR_RETURN(const pb::Capture capture, ImportFiles(import, channel, console));
+  return capture.id();
+}
+
+StatusOr<std::string> UrlOf(const std::string& address, const std::string& capture_id) {
+  // It goes to the terminal and the browser, and the server may be someone else's.
+  if ((address + capture_id).find_first_not_of("0123456789abcdef.:[]-") != std::string::npos) {
+    return Error(Code::kInternal, "the server gave a strange address or capture id");
+  }
+  return fmt::format("http://{}/{}{}", address, capture_id.empty() ? "" : "?capture=", capture_id);
+}
+
+// By custom, $BROWSER lists commands between colons, where %s may stand for the URL.
+Status StartBrowser(const std::string& url) {
+  std::string browsers = Variable("BROWSER");
+  if (browsers.empty() && Variable("DISPLAY").empty() && Variable("WAYLAND_DISPLAY").empty()) {
+    return Error(Code::kFailedPrecondition, "there is no display for a browser");
+  }
+  if (browsers.empty()) browsers = "xdg-open";
+  Status status;
+  for (std::string browser : std::vector<std::string>(absl::StrSplit(browsers, ':'))) {
+    if (absl::StrReplaceAll({{"%s", url}}, &browser) == 0) browser += " " + url;
+    status = Spawn(absl::StrSplit(browser, ' ', absl::SkipEmpty()), STDERR_FILENO).status();
+    if (status.ok()) break;
+  }
+  return status;
+}
+
+// If the folder's holder is another command, the page ends with it. This one then takes over at
+// the same address, and the page in the browser connects again by itself.
+Status ServeUntilInterrupted(const Session& session, Page page) {
+  const std::string address = page.served.address();
+  while (!interrupted) {
+    // The other command would wait for its guest.
+    if (!page.embedded()) page.local.reset();
+    std::this_thread::sleep_for(std::chrono::milliseconds(100));
+    if (!page.embedded()) {
+      ASSIGN_OR_RETURN(page, FindPage(session, address));
+    }
+  }
+  return Ok();
+}
+
+Status Run(const Arguments& arguments, Session& session) {
+  Console& console = session.console();
+  const ImportArguments& import = arguments.import;
+  if (import.files.empty() && !(import.name.empty() && import.host.empty())) {
+    return UsageError("--name and --host need a FILE to import");
+  }
+  ASSIGN_OR_RETURN(Page page, FindPage(session, arguments.http));
+  ASSIGN_OR_RETURN(const std::string capture_id, ChooseCapture(import, *page.channel, console));
+  ASSIGN_OR_RETURN(const std::string url, UrlOf(page.served.address(), capture_id));
+
+  const bool stays = page.embedded() || (page.local != nullptr && page.served.temporary());
+  if (stays) CatchStopSignals();
+  RETURN_IF_ERROR(console.Write(url + "\n"));
+  RETURN_IF_ERROR(console.Flush());
+  if (!stays && !arguments.http.empty()) {
+    console.Note("--http is not used: a running server has the page");
+  }
+  if (const Status started = arguments.no_browser ? Ok() : StartBrowser(url); !started.ok()) {
+    const std::string& address = page.served.address();
+    console.Note(MessageOf(started) + "; open the address yourself");
+    console.Note(fmt::format("From another machine, first run there: ssh -L {}:{} THIS_HOST",
+                             address.substr(address.rfind(':') + 1), address));
+  }
+  if (!stays) return Ok();
+  console.Note("Serving the page. Press Ctrl-C to stop.");
+  return ServeUntilInterrupted(session, std::move(page));
+}
+
+}  // namespace
+
+Command OpenCommand() {
+  auto arguments = std::make_shared<Arguments>();
+  std::vector<Option> options = arguments->import.Options(/*files_required=*/false);
+  options.front().help = "Traces to import as one capture, or the name of a capture";
+  options.push_back(Text("--http", "HOST:PORT",
+                         "Where to serve the page, on loopback (default: 127.0.0.1:7421)",
+                         arguments->http));
+  options.push_back(Flag("--no-browser", "Only print the page's address", arguments->no_browser));
+  return {.name = "open",
+          .summary = "Show traces or a capture in the browser",
+          .examples = {"open trace.json.gz", "open train", "open --no-browser"},
+          .options = options,
+          .run = [arguments](Session& session) { return Run(*arguments, session); }};
+}
+
+}  // namespace gputide::client
