@@ -107,7 +107,7 @@ Outcome ReceiveAndImport(Site& site, Exchange& exchange, Upload& upload) {
   }
 }
 
-Outcome ServeImport(Site& site, Exchange& exchange, std::string_view query) {
+Outcome ServeImport(Site& site, Exchange& exchange) {
   const Limits& limits = site.options.limits;
   const uint64_t declared_bytes = exchange.declared_bytes().value_or(0);
   if (declared_bytes > limits.upload_bytes) co_return TooLarge(limits.upload_bytes);
@@ -115,7 +115,9 @@ Outcome ServeImport(Site& site, Exchange& exchange, std::string_view query) {
   ++site.imports;
   const absl::Cleanup leave = [&] { --site.imports; };
 
-  auto begin = [&] { return Upload::Begin(site.options, query, declared_bytes); };
+  auto begin = [&] {
+    return Upload::Begin(site.options, exchange.header().target(), declared_bytes);
+  };
   StatusOr<std::unique_ptr<Upload>> upload = co_await site.import_workers.Run(begin);
   if (!upload.ok()) co_return ErrorReply(upload.status());
 
@@ -154,10 +156,7 @@ Outcome Route(Site& site, Exchange& exchange) {
     co_return co_await ServeWatch(site, exchange);
   }
   if (header.method() != verb::post) co_return WrongMethod(path, "POST");
-  if (name == "import") {
-    const std::string_view query = target.substr(std::min(path.size() + 1, target.size()));
-    co_return co_await ServeImport(site, exchange, query);
-  }
+  if (name == "import") co_return co_await ServeImport(site, exchange);
   const StatusOr<const Method*> method = FindMethod(name);
   if (!method.ok()) co_return ErrorReply(method.status());
   co_return co_await ServeQuery(site, exchange, **method);

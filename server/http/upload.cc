@@ -6,8 +6,7 @@
 #include <unistd.h>
 
 #include <array>
-#include <boost/url/params_view.hpp>
-#include <boost/url/parse_query.hpp>
+#include <boost/url/parse.hpp>
 #include <csignal>
 #include <utility>
 
@@ -34,10 +33,10 @@ Status PrepareUploadDir(const std::filesystem::path& folder) {
   return MakePrivateDir(folder);
 }
 
-StatusOr<std::unique_ptr<Upload>> Upload::Begin(const Options& options, std::string_view query,
+StatusOr<std::unique_ptr<Upload>> Upload::Begin(const Options& options, std::string_view target,
                                                 uint64_t declared_bytes) {
   std::unique_ptr<Upload> upload(new Upload(options));
-  RETURN_IF_ERROR(upload->ReadQuery(query));
+  RETURN_IF_ERROR(upload->ReadQuery(target));
 
   // Filling the disk would also stop the captures that are being written.
   std::error_code ignored;
@@ -67,11 +66,11 @@ Upload::~Upload() {
   }
 }
 
-Status Upload::ReadQuery(std::string_view query) {
-  const auto encoded = boost::urls::parse_query(query);
-  if (!encoded) return Invalid("the URL's query '{}' is not percent-encoded", query);
-  for (const auto& parameter :
-       boost::urls::params_view(*encoded, boost::urls::encoding_opts(/*space_as_plus=*/true))) {
+Status Upload::ReadQuery(std::string_view target) {
+  // Not parse_query(), which in Boost 1.81 reads past the end of its text.
+  const auto url = boost::urls::parse_origin_form(target);
+  if (!url) return Invalid("the address '{}' is not percent-encoded", target);
+  for (const auto& parameter : url->params(boost::urls::encoding_opts(/*space_as_plus_=*/true))) {
     const std::string& value = parameter.value;
     if (value.size() > kMaxParameterBytes || value.find('\0') != std::string::npos ||
         Utf8Only(value) != value) {

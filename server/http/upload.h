@@ -22,8 +22,8 @@ Status PrepareUploadDir(const std::filesystem::path& folder);
 // ends the agent, whose unfinished capture the server then deletes.
 class Upload {
  public:
-  // `query` is the URL's: file=<file name>[&name=<capture name>].
-  static StatusOr<std::unique_ptr<Upload>> Begin(const Options& options, std::string_view query,
+  // `target` is /api/import?file=<file name>[&name=<capture name>].
+  static StatusOr<std::unique_ptr<Upload>> Begin(const Options& options, std::string_view target,
                                                  uint64_t declared_bytes);
   ~Upload();
   Upload(const Upload&) = delete;
@@ -37,7 +37,7 @@ class Upload {
  private:
   explicit Upload(const Options& options) : options_(options) {}
 
-  Status ReadQuery(std::string_view query);
+  Status ReadQuery(std::string_view target);
   Status WriteError() const;
   std::optional<std::string> ReapAgent();
 
