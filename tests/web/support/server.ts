@@ -32,10 +32,14 @@ export class Server {
   private child: ChildProcess | undefined;
   private readonly loads: ChildProcess[] = [];
 
-  private constructor(readonly folder: string) {}
+  private constructor(
+    readonly folder: string,
+    private readonly data = join(folder, 'data'),
+  ) {}
 
-  static async start(): Promise<Server> {
-    const server = new Server(await mkdtemp(join(tmpdir(), 'gputide-web-')));
+  /** A data folder that is given is kept. */
+  static async start(data?: string): Promise<Server> {
+    const server = new Server(await mkdtemp(join(tmpdir(), 'gputide-web-')), data);
     await server.run();
     return server;
   }
@@ -45,7 +49,7 @@ export class Server {
   }
 
   async run(): Promise<void> {
-    const args = ['--data', join(this.folder, 'data'), '--listen', this.grpc, '--http', this.http];
+    const args = ['--data', this.data, '--listen', this.grpc, '--http', this.http];
     const child = spawn(join(BIN, 'gputide-server'), args, {
       stdio: ['ignore', 'pipe', 'inherit'],
     });

@@ -1,0 +1,92 @@
+// The page's speed in headless Chromium, against a real server with a simulated load.
+import { cpus, loadavg } from 'node:os';
+import { resolve } from 'node:path';
+import { parseArgs } from 'node:util';
+import type { Browser } from 'playwright-core';
+import { launchBrowser } from '../support/browser';
+import { Server } from '../support/server';
+import { measureLive } from './live';
+import { measureMotion } from './motion';
+import { printHeading, report } from './report';
+import { newTab, SCREEN, visit } from './visit';
+
+const USAGE = `npm run bench -- [--slices N] [--data DIR [--capture NAME]]
+  --slices N      of the simulated load (default: 1e7)
+  --data DIR      keep the load in this data folder, and use it again next time
+  --capture NAME  measure this capture of the folder instead`;
+
+const VISITS = 9;
+
+interface Capture {
+  id: string;
+  name: string;
+  slices: string;
+  span: { start_ns: string; end_ns: string };
+}
+
+async function findCapture(server: Server, name: string): Promise<Capture | undefined> {
+  const { captures } = await server.call<{ captures: Capture[] }>('ListCaptures', {});
+  return captures.find((capture) => capture.name === name);
+}
+
+/** Gives the capture's name. */
+async function ensureLoad(server: Server, slices: number): Promise<string> {
+  const name = `simulated-${slices}`;
+  const kept = await findCapture(server, name);
+  if (Number(kept?.slices) === slices) return name;
+  // An earlier run was interrupted.
+  if (kept) await server.call('DeleteCapture', { capture: name });
+  await server.load(name, `--slices=${slices}`);
+  return name;
+}
+
+async function measureNavigation(browser: Browser, url: string): Promise<void> {
+  const [empty, cached] = [[], []] as [number[], number[]];
+  for (let i = 0; i < VISITS; i++) {
+    const page = await newTab(browser);
+    empty.push(await visit(page, url));
+    await page.goto('about:blank');
+    cached.push(await visit(page, url));
+    await page.context().close();
+  }
+  report('navigation to first timeline, empty cache (ms)', empty, 300);
+  report('  with the page in the cache (ms)', cached);
+}
+
+async function measure(server: Server, name: string): Promise<void> {
+  const capture = await findCapture(server, name);
+  if (!capture) throw new Error(`There is no capture named '${name}'.`);
+  const url = `${server.url}?capture=${capture.id}`;
+  const browser = await launchBrowser();
+  try {
+    console.log(`${name}: ${capture.slices} slices`);
+    console.log(`Chromium ${browser.version()}, ${SCREEN.width} by ${SCREEN.height}, no GPU`);
+    console.log(`${cpus()[0]?.model}, load average ${loadavg()[0]?.toFixed(1)}\n`);
+    // Lets the browser finish starting, without a word to the server.
+    await (await newTab(browser)).context().close();
+    printHeading();
+    await measureNavigation(browser, url);
+    const captureNs = Number(BigInt(capture.span.end_ns) - BigInt(capture.span.start_ns));
+    await measureMotion(browser, url, captureNs);
+    await measureLive(browser, server);
+  } finally {
+    await browser.close();
+  }
+}
+
+const text = { type: 'string' } as const;
+const { values } = parseArgs({
+  options: { slices: text, data: text, capture: text, help: { type: 'boolean' } },
+});
+const slices = Number(values.slices ?? 1e7);
+if (values.help || !Number.isSafeInteger(slices) || slices < 1) {
+  console.log(USAGE);
+  process.exit(values.help ? 0 : 2);
+}
+// npm runs scripts in web/, wherever it was called.
+const server = await Server.start(values.data && resolve(process.env.INIT_CWD ?? '', values.data));
+try {
+  await measure(server, values.capture ?? (await ensureLoad(server, slices)));
+} finally {
+  await server.dispose();
+}
