@@ -1,0 +1,3 @@
+gputide_test(server_test gputide_encoding gputide_ingest gputide_query SQLite::SQLite3)
+# The brute-force answers go over hundreds of thousands of slices.
+set_source_files_properties(oracle.cc random_capture.cc PROPERTIES COMPILE_OPTIONS -O1)

@@ -1,0 +1,246 @@
+#include <sys/resource.h>
+
+#include <atomic>
+#include <csignal>
+#include <thread>
+
+#include "proto/clock_map.h"
+#include "tests/server/rig.h"
+
+namespace gputide::server {
+namespace {
+
+using testing::ElementsAre;
+
+void SetBlock(const std::vector<Slice>& slices, pb::EncodedBlock& encoded,
+              std::string_view args = "") {
+  Block block;
+  for (const Slice& slice : slices) block.Append(slice, args);
+  encoded.set_columns(EncodeColumns(block));
+  encoded.set_args(EncodeArgs(block));
+}
+
+constexpr Slice kKernel{.start_ns = 100, .dur_ns = 10, .shape = ShapeId{1}};
+
+// A feed's first batch, with one kernel on one GPU.
+pb::Batch GoodBatch() {
+  pb::Batch batch;
+  pb::Host host;
+  host.set_name("host");
+  agent::Encoder encoder(host, [&](pb::Batch made) {
+    batch = std::move(made);
+    return Ok();
+  });
+  const TrackId track = AddGpuTrack(encoder);
+  encoder.AddShape(pb::KERNEL, "k");
+  encoder.AddSlice(track, kKernel);
+  Must(encoder.Flush());
+  return batch;
+}
+
+std::vector<uint32_t> LanesOf(const std::vector<pb::Slice>& slices) {
+  std::vector<uint32_t> lanes;
+  lanes.reserve(slices.size());
+  for (const pb::Slice& slice : slices) lanes.push_back(slice.id().lane());
+  return lanes;
+}
+
+TEST(Ingest, MalformedBatchIsRefusedWholeAndTheNextGoodOneIsStored) {
+  using Spoil = std::function<void(pb::Batch&)>;
+  const std::vector<std::pair<std::string, Spoil>> faults = {
+      {"must name its host", [](pb::Batch& b) { b.clear_host(); }},
+      {"batch 1 is due", [](pb::Batch& b) { b.set_sequence(2); }},
+      {"count from 1", [](pb::Batch& b) { b.set_sequence(0); }},
+      {"GPU 7 is not defined", [](pb::Batch& b) { b.mutable_tracks(0)->set_gpu_id(7); }},
+      {"track 3 came where 1 is due", [](pb::Batch& b) { b.mutable_tracks(0)->set_id(3); }},
+      {"slices or a counter", [](pb::Batch& b) { b.mutable_tracks(0)->set_type(pb::Track::BUSY); }},
+      {"more than a time and a value",
+       [](pb::Batch& b) { b.mutable_tracks(0)->set_type(pb::Track::COUNTER); }},
+      {"definition is over",
+       [](pb::Batch& b) { b.mutable_tracks(0)->set_name(std::string(20'000, 'x')); }},
+      {"has no kind", [](pb::Batch& b) { b.mutable_shapes(0)->clear_kind(); }},
+      {"name over",
+       [](pb::Batch& b) { b.mutable_shapes(0)->set_name(std::string(kMaxNameBytes + 1, 'x')); }},
+      {"shape 1: arguments are not a JSON object",
+       [](pb::Batch& b) { b.mutable_shapes(0)->set_args("[]"); }},
+      {"shape is not defined", [](pb::Batch& b) { b.clear_shapes(); }},
+      {"track 9 is not defined", [](pb::Batch& b) { b.mutable_blocks(0)->set_track_id(9); }},
+      {"lane is past the limit", [](pb::Batch& b) { b.mutable_blocks(0)->set_lane(kMaxLanes); }},
+      {"cut short", [](pb::Batch& b) { b.mutable_blocks(0)->mutable_columns()->resize(5); }},
+      {"overlap", [](pb::Batch& b) { SetBlock({kKernel, kKernel}, *b.mutable_blocks(0)); }},
+      {"block 0: arguments are not",
+       [](pb::Batch& b) { SetBlock({kKernel}, *b.mutable_blocks(0), "{\"a\":"); }},
+      {"only a work period",
+       [](pb::Batch& b) {
+         SetBlock({{.dur_ns = 5, .value = 1, .shape = ShapeId{1}}}, *b.mutable_blocks(0));
+       }},
+      {"names no track", [](pb::Batch& b) { b.add_links(); }},
+      {"loss's count", [](pb::Batch& b) { b.add_losses(); }},
+      {"clock map",
+       [](pb::Batch& b) { b.mutable_clock_map()->add_points()->set_host_ns(kMaxTimeNs); }},
+  };
+  Rig rig;
+  const pb::Batch good = GoodBatch();
+  for (const auto& [message, spoil] : faults) {
+    pb::Batch batch = good;
+    spoil(batch);
+    EXPECT_THAT(rig.Send(batch), FailsWith(message));
+    EXPECT_EQ(rig.Tracks().hosts_size(), 0) << message;
+  }
+  Must(rig.Send(good));
+  EXPECT_EQ(Must(rig.Sql("SELECT name, ts, dur FROM slices")), "k|100|10");
+}
+
+TEST(Ingest, BatchThatExpandsToTooManySlicesIsRefused) {
+  pb::Batch batch = GoodBatch();
+  std::vector<Slice> slices(kMaxBlockSlices, kKernel);
+  for (size_t i = 0; i < slices.size(); ++i) slices[i].start_ns = static_cast<int64_t>(i) * 10;
+  SetBlock(slices, *batch.mutable_blocks(0));
+  for (uint32_t lane = 1; lane <= kMaxBatchSlices / kMaxBlockSlices; ++lane) {
+    (*batch.add_blocks() = batch.blocks(0)).set_lane(lane);
+  }
+  EXPECT_THAT(Rig().Send(batch), FailsWith("more than 4194304 slices"));
+}
+
+TEST(Ingest, ResentBatchIsStoredOnceEvenAcrossARestart) {
+  Rig rig;
+  const pb::Batch batch = GoodBatch();
+  Must(rig.Send(batch));
+  Must(rig.Send(batch));
+  rig.Restart();
+  Must(rig.Send(batch));
+  EXPECT_EQ(Must(rig.Close()).slices(), 1);
+}
+
+TEST(Ingest, NestedSlicesLieAtTheirDepthInWhateverOrderTheyCome) {
+  Rig rig;
+  const auto feed = rig.Feed();
+  const TrackId track = AddGpuTrack(*feed);
+  const ShapeId shape = feed->AddShape(pb::KERNEL, "k");
+  for (const auto& [start_ns, dur_ns] : {std::pair(20, 5), {10, 30}, {60, 0}, {10, 90}, {35, 20}}) {
+    feed->AddSlice(track, {.start_ns = start_ns, .dur_ns = dur_ns, .shape = shape});
+  }
+  Must(feed->Flush());
+  EXPECT_THAT(LanesOf(rig.Slices()), ElementsAre(0, 1, 2, 2, 1));
+  EXPECT_EQ(rig.Summary().gpus(0).busy_ns(), 90);
+}
+
+TEST(Ingest, LateSliceFillsAGapOrMovesToTheNextLane) {
+  Rig rig;
+  const auto feed = rig.Feed();
+  const TrackId track = AddGpuTrack(*feed);
+  const ShapeId shape = feed->AddShape(pb::KERNEL, "k");
+  for (const auto& starts : {std::vector{0, 40, 80}, {20, 45}}) {
+    for (const int start_ns : starts)
+      feed->AddSlice(track, {.start_ns = start_ns, .dur_ns = 10, .shape = shape});
+    Must(feed->Flush());
+  }
+  EXPECT_THAT(LanesOf(rig.Slices()), ElementsAre(0, 0, 0, 1, 0));
+  EXPECT_EQ(rig.Summary().gpus(0).busy_ns(), 45);
+}
+
+TEST(Ingest, SlicesBeyondTheLastLaneAreCountedAsLoss) {
+  Rig rig;
+  const auto feed = rig.Feed();
+  const TrackId track = AddGpuTrack(*feed);
+  feed->AddShape(pb::KERNEL, "k");
+  for (uint32_t i = 0; i < kMaxLanes + 3; ++i) feed->AddSlice(track, kKernel);
+  Must(feed->Flush());
+  // The agent takes this one for late, so it is the server that finds no lane.
+  feed->AddSlice(track, {.start_ns = 99, .dur_ns = 5, .shape = ShapeId{1}});
+  Must(feed->Flush());
+  EXPECT_EQ(Must(rig.Sql("SELECT source, reason, count FROM losses")),
+            "encoder|too_deep|3\nserver|too_deep|1");
+  EXPECT_EQ(Must(rig.Close()).slices(), kMaxLanes);
+}
+
+TEST(Ingest, SmallLiveBlocksAreMerged) {
+  Rig rig;
+  const auto feed = rig.Feed();
+  const TrackId track = AddGpuTrack(*feed);
+  const ShapeId shape = feed->AddShape(pb::KERNEL, "k");
+  for (int64_t i = 0; i < 100; ++i) {
+    feed->AddSlice(track, {.start_ns = i * 10, .dur_ns = 5, .shape = shape});
+    Must(feed->Flush());
+  }
+  EXPECT_LT(rig.Inspect("SELECT count(*) FROM blocks"), 20);
+  EXPECT_EQ(Must(rig.Close()).slices(), 100);
+  EXPECT_EQ(rig.Inspect("SELECT count(*) FROM block_data"), 1);
+}
+
+TEST(Ingest, EqualUuidsAreOneGpuOnOneHost) {
+  Rig rig;
+  for (const auto& [host, uuid] :
+       {std::pair("a", "GPU-1"), {"b", "GPU-1"}, {"a", "GPU-2"}, {"c", ""}}) {
+    const auto feed = rig.Feed(host);
+    const TrackId track = AddGpuTrack(*feed, 0, uuid);
+    feed->AddShape(pb::KERNEL, "k");
+    feed->AddSlice(track, kKernel);
+    Must(feed->Flush());
+  }
+  EXPECT_EQ(Must(rig.Sql("SELECT host, gpu, count(*) FROM slices GROUP BY 1, 2")),
+            "a|0|2\na|1|1\nc|0|1");
+  EXPECT_EQ(rig.Summary().gpus(0).busy_ns(), 10);
+}
+
+TEST(Ingest, BetterClockMapMovesSlicesThatAreAlreadyStored) {
+  Rig rig;
+  pb::Batch batch = GoodBatch();
+  Must(rig.Send(batch));
+  pb::Batch next;
+  next.set_feed(batch.feed());
+  next.set_sequence(2);
+  next.mutable_clock_map()->add_points()->set_capture_ns(5000);
+  Must(rig.Send(next));
+  EXPECT_EQ(Must(rig.Sql("SELECT ts, dur FROM slices WHERE ts = 5100")), "5100|10");
+  EXPECT_EQ(FromProto(Must(rig.Close()).span()), (Span{5100, 5110}));
+}
+
+TEST(Ingest, WriteThatTheDiskRefusesLosesNothingAndCanBeSentAgain) {
+  Rig rig;
+  pb::Batch batch = GoodBatch();
+  batch.mutable_shapes(0)->set_name(std::string(200'000, 'k'));
+  rlimit usual{};
+  getrlimit(RLIMIT_FSIZE, &usual);
+  const rlimit small{100'000, usual.rlim_max};
+  std::signal(SIGXFSZ, SIG_IGN);
+  setrlimit(RLIMIT_FSIZE, &small);
+  const Status refused = rig.Send(batch);
+  setrlimit(RLIMIT_FSIZE, &usual);
+  EXPECT_THAT(refused, FailsWith("disk"));
+  EXPECT_EQ(rig.Slices().size(), 0);
+  Must(rig.Send(batch));
+  EXPECT_EQ(rig.Slices().size(), 1);
+}
+
+TEST(Ingest, QueriesBesideTheWriterSeeWholeBatchesOnly) {
+  constexpr int64_t kPerBatch = 5000;
+  Rig rig;
+  const auto feed = rig.Feed();
+  const TrackId track = AddGpuTrack(*feed);
+  const ShapeId shape = feed->AddShape(pb::KERNEL, "k");
+  Must(feed->Flush());
+  std::atomic<bool> writing = true;
+  const std::jthread writer([&] {
+    // Backward, so that every batch deletes tiles that the reader uses.
+    for (int64_t i = 60 * kPerBatch - 1; i >= 0; --i) {
+      feed->AddSlice(track, {.start_ns = i * 10, .dur_ns = 7, .shape = shape});
+      if (i % kPerBatch == 0) {
+        EXPECT_TRUE(feed->Flush().ok());
+      }
+    }
+    writing = false;
+  });
+  for (bool last = false; !last;) {
+    last = !writing;
+    const pb::GpuSummary gpu = rig.Summary().gpus(0);
+    ASSERT_EQ(gpu.slices() % kPerBatch, 0);
+    ASSERT_EQ(gpu.busy_ns(), gpu.slices() * 7);
+    if (last) {
+      EXPECT_EQ(gpu.slices(), 60 * kPerBatch);
+    }
+  }
+}
+
+}  // namespace
+}  // namespace gputide::server
