@@ -29,7 +29,7 @@ class Server {
   static StatusOr<std::unique_ptr<Server>> Start(const Options& options);
   ~Server();
 
-  // A channel within this process.
+  // Through the data folder's socket.
   Channel Connect() const;
   // The address that `listen` came to, with its port.
   const std::string& address() const;

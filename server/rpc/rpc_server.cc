@@ -117,11 +117,6 @@ class GrpcServer final : public RpcServer {
 
   bool started() const { return server_ != nullptr; }
   int tcp_port() const override { return tcp_port_; }
-  Channel Connect() const override {
-    grpc::ChannelArguments arguments;
-    arguments.SetMaxReceiveMessageSize(-1);
-    return {server_->InProcessChannel(arguments), "this process"};
-  }
 
  private:
   IngestService ingest_;

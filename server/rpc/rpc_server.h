@@ -22,7 +22,6 @@ class RpcServer {
                                                     const PageStarter& serve_page);
   virtual ~RpcServer() = default;
 
-  virtual Channel Connect() const = 0;
   virtual int tcp_port() const = 0;
 };
 
