@@ -18,6 +18,7 @@ struct TrackPlace {
   const pb::Process* process = nullptr;
 
   const pb::Track& track() const { return info->track(); }
+  Span extent() const { return {info->span().start_ns(), info->span().end_ns()}; }
   // A row with a cell for each of CaptureView::PlaceColumns().
   std::vector<Cell> Cells() const;
 };

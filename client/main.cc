@@ -26,8 +26,8 @@ Status Run(const std::vector<std::string>& arguments, Console& console) {
   Session session(location, console);
   if (!invocation.command->activity.empty()) console.StartProgress(invocation.command->activity);
   Status status = invocation.command->run(session);
-  // Before the session ends: an embedded server may stay on for other commands.
   status.Update(console.Flush());
+  session.Close();
   console.EndProgress();
   return status;
 }

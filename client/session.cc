@@ -25,4 +25,10 @@ StatusOr<Channel> Session::Connect() {
   return local_->channel();
 }
 
+void Session::Close() {
+  if (!local_) return;
+  console_.StartProgress("closing the data folder, once no other command uses it");
+  local_.reset();
+}
+
 }  // namespace gputide::client

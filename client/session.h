@@ -28,8 +28,9 @@ class Session {
   const std::string& server_address() const { return location_.server; }
   StatusOr<std::filesystem::path> DataDir() const;
 
-  // The channel works for as long as the session lives.
   StatusOr<Channel> Connect();
+  // An embedded server first finishes serving the commands that have joined it.
+  void Close();
 
  private:
   Location location_;

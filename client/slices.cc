@@ -201,8 +201,8 @@ Command SlicesCommand() {
           .summary = "List slices in time order, or show one in full",
           .examples = {"slices train --kind kernel --from 10ms --to 11ms",
                        "slices train --args --format csv > slices.csv",
-                       "slices train --name softmax --details",
-                       "slices train --track 3 --next 10ms --details"},
+                       "slices train --name sdpa --details",
+                       "slices train --track 7 --next 10ms --details"},
           .options = arguments->selection.Options(Selection::Level::kSlices, options),
           .activity = "listing slices",
           .run = [arguments](Session& session) { return Run(*arguments, session); }};

@@ -19,7 +19,8 @@ bool IsGpuBusy(const TrackPlace& place) {
 }
 
 std::string ProcessTitle(const pb::Process& process) {
-  if (!process.has_pid()) return process.name();
+  const bool named_by_pid = process.name().ends_with(fmt::format(" {}", process.pid()));
+  if (!process.has_pid() || named_by_pid) return process.name();
   return fmt::format("{}{}pid {}", process.name(), process.name().empty() ? "" : ", ",
                      process.pid());
 }
@@ -28,7 +29,8 @@ std::string ProcessTitle(const pb::Process& process) {
 std::string GroupTitle(const TrackPlace& place, bool with_host) {
   std::string title = with_host ? fmt::format("{}: ", place.host) : "";
   if (place.gpu != nullptr) {
-    return title + fmt::format("GPU {}  {}", place.gpu->index(), place.gpu->name());
+    const std::string& model = place.gpu->name();
+    return title + fmt::format("GPU {}{}{}", place.gpu->index(), model.empty() ? "" : ", ", model);
   }
   return title + (place.process != nullptr ? ProcessTitle(*place.process) : "host");
 }
@@ -41,7 +43,7 @@ class Picture {
       if (place.track().type() == pb::Track::BUSY && place.process != nullptr) ++users_[place.gpu];
     }
     for (const TrackPlace& place : job.tracks) {
-      label_width_ = std::max(label_width_, std::min(Width(LabelOf(place)), width / 5));
+      label_width_ = std::max(label_width_, std::min(Width(LabelOf(place)), width / 4));
     }
     scale_ = {job.range, std::max(kMinColumns, width - label_width_ - kFigureWidth - 2)};
   }
@@ -79,7 +81,7 @@ class Picture {
 
   // A counter keeps its last value.
   bool CanShow(const TrackPlace& place) const {
-    Span span{place.info->span().start_ns(), place.info->span().end_ns()};
+    Span span = place.extent();
     if (place.track().type() == pb::Track::COUNTER) span.end_ns = kMaxTimeNs;
     return span.Touches(job_.range);
   }
@@ -126,8 +128,9 @@ class Picture {
     const auto draw = [&](const pb::TimelineResponse& answer) {
       const StripPainter painter(answer, scale_, screen_);
       for (const pb::TimelineRow& row : answer.rows()) {
-        Strip strip =
-            place.track().type() == pb::Track::COUNTER ? painter.Counter(row) : painter.Slices(row);
+        Strip strip = place.track().type() == pb::Track::COUNTER
+                          ? painter.Counter(row)
+                          : painter.Slices(row, place.extent());
         if (strip.figure.empty() && IsGpuBusy(place)) strip.figure = FormatPercent(0);
         if (strip.figure.empty()) continue;
         RETURN_IF_ERROR(EnterGroup(place));
@@ -150,12 +153,13 @@ class Picture {
     RETURN_IF_ERROR(
         Text(kDim, fmt::format("{} a column; {}",
                                column_ns > 0 ? FormatDuration(column_ns) : "<1ns", ShadeLegend())));
-    if (hidden_lanes_ > 0) {
-      RETURN_IF_ERROR(
-          Text(kDim, fmt::format("--lanes shows {}", FormatCount(hidden_lanes_, "deeper lane"))));
-    }
-    if (hidden_tracks_ == 0) return Ok();
-    return Text(kDim, fmt::format("--limit shows {}", FormatCount(hidden_tracks_, "more track")));
+    RETURN_IF_ERROR(TellHidden(hidden_lanes_, "deeper lane", "--lanes"));
+    return TellHidden(hidden_tracks_, "more track", "--limit");
+  }
+
+  Status TellHidden(int64_t count, std::string_view noun, std::string_view option) {
+    if (count == 0) return Ok();
+    return Text(kDim, fmt::format("not drawn: {}; see {}", FormatCount(count, noun), option));
   }
 
   const TimelineJob& job_;

@@ -105,7 +105,7 @@ Command TopCommand() {
       FormatOption(arguments->format)};
   return {.name = "top",
           .summary = "Rank GPU work, or other slices, by total time",
-          .examples = {"top train --limit 10", "top train --gpu 0 --name gemm --sort mean",
+          .examples = {"top train --limit 10", "top train --gpu 0 --name nvjet --sort mean",
                        "top train --kind cpu,api --from 100ms --to 200ms"},
           .options = arguments->selection.Options(Selection::Level::kSlices, options),
           .activity = "adding up",

@@ -28,11 +28,12 @@ Status Run(const Arguments& arguments, Session& session) {
     const std::string type = TrackTypeName(place.track().type());
     const std::string kinds = KindNames(KindsOf(info));
     std::vector<Cell> row = place.Cells();
-    row.insert(row.end(), {type, kinds, place.track().unit(), kinds.empty() ? type : kinds,
-                           Count(info.lanes()), Count(info.count()),
-                           info.has_span() ? Cell(info.span().start_ns()) : Null(),
-                           info.span().end_ns() - info.span().start_ns(),
-                           place.process != nullptr ? Cell(place.process->name()) : Null()});
+    row.insert(
+        row.end(),
+        {type, kinds, place.track().unit(), kinds.empty() ? type : kinds, Count(info.lanes()),
+         place.track().type() == pb::Track::BUSY ? Null() : Count(info.count()),
+         info.has_span() ? Cell(info.span().start_ns()) : Null(), place.extent().length_ns(),
+         place.process != nullptr ? Cell(place.process->name()) : Null()});
     RETURN_IF_ERROR(rows->Add(row));
   }
   RETURN_IF_ERROR(rows->Finish());

@@ -74,7 +74,7 @@ std::string StripPainter::Box(const Label& label, int width) const {
   return "[" + name + Repeat("═", width - 2 - Width(name)) + "]";
 }
 
-Strip StripPainter::Slices(const pb::TimelineRow& row) const {
+Strip StripPainter::Slices(const pb::TimelineRow& row, Span extent) const {
   struct Tally {
     bool used = false;
     double busy = 0;
@@ -85,10 +85,14 @@ Strip StripPainter::Slices(const pb::TimelineRow& row) const {
   for (int64_t index = 0; index < std::ssize(buckets); ++index) {
     const Bucket& bucket = buckets[index];
     if (bucket.empty()) continue;
-    // A bucket that straddles two columns is shared between them.
-    const double left = scale_.Position(TimeOf(row, index * bucket_ns_));
-    const double right = scale_.Position(TimeOf(row, (index + 1) * bucket_ns_));
-    const double density = static_cast<double>(bucket.busy_ns) / static_cast<double>(bucket_ns_);
+    // Its busy time is spread evenly over the part of it that can hold any.
+    Span span{TimeOf(row, index * bucket_ns_), TimeOf(row, (index + 1) * bucket_ns_)};
+    if (span.Touches(extent)) span = span.Intersect(extent);
+    const double left = scale_.Position(span.start_ns);
+    const double right = scale_.Position(span.end_ns);
+    const double density =
+        std::min(1.0, static_cast<double>(bucket.busy_ns) /
+                          static_cast<double>(std::max<int64_t>(span.length_ns(), 1)));
     for (int column = static_cast<int>(std::max(left, 0.0));
          column < std::min<double>(right, scale_.columns); ++column) {
       Tally& tally = tallies[column];

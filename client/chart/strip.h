@@ -23,8 +23,9 @@ class StripPainter {
  public:
   StripPainter(const pb::TimelineResponse& answer, const Scale& scale, const Screen& screen);
 
-  // Shaded by the busy fraction of each column, with names inside wide slices.
-  Strip Slices(const pb::TimelineRow& row) const;
+  // Shaded by the busy fraction of each column, with names inside wide slices. Nothing on the
+  // track lies outside `extent`.
+  Strip Slices(const pb::TimelineRow& row, Span extent) const;
   // A sparkline of each column's maximum, from zero or the lowest value up to the highest.
   Strip Counter(const pb::TimelineRow& row) const;
 

@@ -13,6 +13,8 @@ namespace {
 
 // A name of this length reads well as it is.
 constexpr int kShortEnough = 48;
+// Less of a first word says nothing.
+constexpr int kMinFirstWidth = 4;
 // No terminal could show more, and choosing among them takes quadratic time.
 constexpr size_t kMaxPieces = 200;
 
@@ -141,6 +143,7 @@ std::string NameShortener::Shorten(std::string_view name, int width) const {
   pieces.front().kept = best.kept = true;
   if (Width(Join(pieces)) > width) {
     const int room = std::max(width / 3, width - Width(best.word) - 1);
+    if (room < kMinFirstWidth) return Truncate(best.word, width);
     std::string first = Truncate(pieces.front().text, room);
     if (!first.ends_with(kEllipsis)) first += kEllipsis;
     return Truncate(first.append(best.word), width);

@@ -1,0 +1,1 @@
+gputide_test(client_test gputide_client gputide_chart)
