@@ -100,6 +100,7 @@ export function SlicePanel({ session }: { session: Session }) {
         <SliceName slice={slice} />
       </h2>
       <section>
+        <h3>Slice</h3>
         <Facts facts={factsOf(session, slice)} />
         {lost > 0n && (
           <p class="error">{counted(lost, 'event')} may have been lost around this slice.</p>
@@ -122,7 +123,7 @@ export function SlicePanel({ session }: { session: Session }) {
         </section>
       )}
       {args.length > 0 && (
-        <section>
+        <section class="arguments">
           <h3>Arguments</h3>
           <Facts facts={args.slice(0, MAX_ARGUMENTS)} />
           {args.length > MAX_ARGUMENTS && (

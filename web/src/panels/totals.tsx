@@ -1,4 +1,4 @@
-import { useComputed, useSignal } from '@preact/signals';
+import { computed, signal } from '@preact/signals';
 import { SliceKind } from '@proto/model';
 import {
   type NameTotal,
@@ -6,6 +6,7 @@ import {
   TotalsRequest_Order as Order,
   type TotalsResponse,
 } from '@proto/query';
+import { useMemo } from 'preact/hooks';
 import { call } from '../api/client';
 import { amend, view } from '../state/navigation';
 import { useResource } from '../state/resource';
@@ -106,15 +107,20 @@ function scopeText(): string {
   return `${formatDuration(lengthOf(area))} of ${tracks}`;
 }
 
-export function TotalsPanel({ session }: { session: Session }) {
-  const question = useComputed(() => ({
+function paging(session: Session) {
+  const question = computed(() => ({
     filter: filterOf(session),
     order: view.order.value,
     ascending: view.ascending.value,
   }));
   // Another question starts at its first page.
-  const page = useSignal({ of: question.value, offset: 0 });
-  const offset = useComputed(() => (page.value.of === question.value ? page.value.offset : 0));
+  const page = signal({ of: question.value, offset: 0 });
+  const offset = computed(() => (page.value.of === question.value ? page.value.offset : 0));
+  return { question, page, offset };
+}
+
+export function TotalsPanel({ session }: { session: Session }) {
+  const { question, page, offset } = useMemo(() => paging(session), []);
   const { value, error, loading } = useResource(
     (stop) =>
       call(

@@ -3,13 +3,17 @@ import { SliceKind } from '@proto/model';
 // More than fits on any slice or in any table cell.
 const MAX_READ = 4000;
 const MAX_SHOWN = 200;
+// Generated names often differ only at their ends.
+const TAIL = 60;
 
 // Kernels that only run the functor that they are given.
 const WRAPPER = /elementwise|^reduce_kernel|^multi_tensor_apply|^(device_)?kernel\d?$/i;
 // Template arguments that pass the operation on, or say how to reach memory.
 const PLUMBING =
   /^(gpu_kernel_impl\w*|func_wrapper_t|ReduceOp|[AB]?(Unary|Binary)Functor|array|Array|\w*(Metadata|OffsetCalculator|Cast))$/;
-const NUMBER_TYPE = /^(b?float\w*|half|double|bool|char|short|int|long|complex|u?int\d+_t)$/i;
+const NUMBER_TYPE =
+  /^(b?float\d*|float8_\w+|half|double|bool|char|short|int|long|complex|u?int\d+_t)$/i;
+const ARITY = /\b[AB]?(Unary|Binary)(?=Functor)/;
 const KEYWORD = /^(const|unsigned|signed|true|false|void)$/;
 
 /** Drops what stands in round and curly brackets: parameters, casts and lambdas. */
@@ -36,23 +40,35 @@ function simplified(signature: string): string {
     .trim();
 }
 
-function operationFirst(kernel: string, args: string): string | undefined {
+function operationFirst(signature: string, kernel: string, args: string): string | undefined {
   const names = args.match(/\b[A-Za-z_]\w*/g) ?? [];
   const operation = names.find(
     (name) => ![PLUMBING, NUMBER_TYPE, KEYWORD].some((kind) => kind.test(name)),
   );
   if (!operation) return undefined;
-  const own = args.slice(args.indexOf(operation) + operation.length);
-  const type = /^<(\w+)/.exec(own)?.[1] ?? '';
-  const sizes = /^<(\d+(, \d+)*)/.exec(args)?.[1];
-  return `${operation}${NUMBER_TYPE.test(type) ? `<${type}>` : ''} · ${kernel}${sizes ? `<${sizes}>` : ''}`;
+  const typesIn = (text: string) =>
+    [...new Set(text.replace(/unsigned int|char\*/g, '').match(/\w+/g))].filter((name) =>
+      NUMBER_TYPE.test(name),
+    );
+  let types = typesIn(args);
+  // The type may stand only in a lambda's parameters, which `args` has lost.
+  if (!types.length) types = typesIn(signature.slice(signature.indexOf(operation))).slice(0, 1);
+  const variant = [/^<(\d+(, \d+)*)/.exec(args)?.[1], ARITY.exec(args)?.[0]];
+  return `${templated(operation, types)} · ${templated(kernel, variant)}`;
+}
+
+function templated(name: string, args: (string | undefined)[]): string {
+  const list = args.filter(Boolean).join(', ');
+  return list ? `${name}<${list}>` : name;
 }
 
 function shortSignature(signature: string): string {
   const plain = simplified(signature);
   const [, kernel, args] = /^(\w+)(<.*)$/.exec(plain) ?? [];
   return (
-    (kernel && args && WRAPPER.test(kernel) ? operationFirst(kernel, args) : undefined) ?? plain
+    (kernel && args && WRAPPER.test(kernel)
+      ? operationFirst(signature, kernel, args)
+      : undefined) ?? plain
   );
 }
 
@@ -63,6 +79,8 @@ function shortSignature(signature: string): string {
 export function shortName({ name, kind }: { name: string; kind: SliceKind }): string {
   const head = name.slice(0, MAX_READ);
   const isSignature = kind === SliceKind.KERNEL && /^(void |\(anonymous |\w+(::|<|\())/.test(head);
-  const short = (isSignature && shortSignature(head)) || head || '(no name)';
-  return short.length > MAX_SHOWN ? `${short.slice(0, MAX_SHOWN)}…` : short;
+  const short = (isSignature && shortSignature(head)) || name || '(no name)';
+  return short.length > MAX_SHOWN
+    ? `${short.slice(0, MAX_SHOWN - TAIL)}…${short.slice(-TAIL)}`
+    : short;
 }

@@ -90,7 +90,8 @@ function Legend({ session }: { session: Session }) {
   const share = busyNs / gpus.length / spanNs;
   return (
     <span class="legend">
-      {gpus.length === 1 ? 'GPU' : `${gpus.length} GPUs`} busy {formatPercent(Math.min(1, share))}
+      {gpus.length === 1 ? 'GPU' : `${gpus.length} GPUs`} busy {formatPercent(Math.min(1, share))}{' '}
+      of the capture
     </span>
   );
 }
@@ -114,8 +115,8 @@ export function Overview({ session }: { session: Session }) {
       onDblClick={() => showAll(session)}
     >
       <canvas ref={canvas} role="img" aria-label="GPU busy time over the whole capture" />
-      <ViewWindow session={session} />
       <Legend session={session} />
+      <ViewWindow session={session} />
     </div>
   );
 }

@@ -23,6 +23,7 @@ import { clamp, intervalOf, type Viewport, zoomed } from './viewport';
 export const MAX_LOSSES = 1000;
 /** Lanes are fetched in runs of this many, so that scrolling does not ask for each by itself. */
 const LANE_RUN = 8;
+const GRAPHS_AT_FULL_DETAIL = 10;
 
 export interface Hit {
   node: TreeNode;
@@ -97,7 +98,11 @@ export class Scene {
     this.piecesOf(node, lane).map((piece) => project(this.frame.viewport, width, piece));
 
   busyOf(node: TreeNode): Float32Array {
-    const width = Math.ceil(this.frame.width / 2);
+    // A screen full of collapsed GPUs would be slow to draw at every pixel.
+    const groups = this.screen.scrolling.filter(({ item }) => item.node.kind !== 'track').length;
+    const width = Math.ceil(
+      this.frame.width / Math.ceil(Math.max(1, groups) / GRAPHS_AT_FULL_DETAIL),
+    );
     return busyShares(this.projectionsOf(node, 0, width), width);
   }
 
@@ -115,7 +120,10 @@ export class Scene {
     if (holdsSlices(node)) hit.slice = sliceAt(this.projectionsOf(node, lane), x);
     else if (within && node.track?.type === Track_Type.COUNTER)
       hit.sample = sampleAt(this.projectionsOf(node), x);
-    else if (within && this.piecesOf(node).length) hit.busy = this.busyOf(node)[Math.floor(x / 2)];
+    else if (within && this.piecesOf(node).length) {
+      const shares = this.busyOf(node);
+      hit.busy = shares[Math.floor((x / this.frame.width) * shares.length)];
+    }
     return hit;
   }
 

@@ -21,7 +21,7 @@ export const TEXT_ON_PALETTE = '#0d1117';
 export function colourOf(name: string): string {
   let hash = 0x811c9dc5;
   for (let i = 0; i < name.length; i++) hash = Math.imul(hash ^ name.charCodeAt(i), 0x01000193);
-  return PALETTE[(hash >>> 8) % PALETTE.length]!;
+  return PALETTE[((hash ^ (hash >>> 16)) >>> 0) % PALETTE.length]!;
 }
 
 /** `#rrggbb` as the low three bytes of a pixel in an ImageData. */

@@ -3,6 +3,8 @@ import { shortName } from '../../text/short_name';
 import { colourOf, pixelOf } from './colours';
 import { FADED, STRESSED } from './scanline';
 
+const SCOPE = /^[\w./()-]+(::|: )(?=.)/;
+
 /** As the server searches: only ASCII letters have case. */
 const folded = (text: string) => text.replace(/[A-Z]+/g, (letters) => letters.toLowerCase());
 
@@ -37,6 +39,9 @@ export class TextFitter {
 
   fit(text: string, width: number): string {
     if (this.countFitting(text, width, 0, 1) === text.length) return text;
+    // The last part says most: aten::linear, model.py(12): forward.
+    const [scope] = SCOPE.exec(text) ?? [];
+    if (scope) return this.fit(text.slice(scope.length), width);
     const room = width - this.widthOf('…');
     // Generated kernels differ at their ends: gemm_128x64_TN, gemm_128x64_NT.
     const tailRoom = room > 60 && !/[ <:]/.test(text) ? 0.4 * room : 0;

@@ -3,8 +3,10 @@
 import { mix } from './colours';
 import type { Projection } from './frame';
 
-/** Of the least busy pixel: a lone short slice must not vanish. */
-const MIN_OPACITY = 0.3;
+/** Of the least busy pixel. */
+const MIN_OPACITY = 0.25;
+/** A short slice with nothing beside it must not vanish. */
+const LONE_OPACITY = 0.6;
 /** Inferred slices are hollow: this is the opacity of their inside, out of 256. */
 const HOLLOW_OPACITY = 56;
 const OPAQUE = 0xff000000;
@@ -100,9 +102,14 @@ export class Scanline {
       }
       const flags = paint[pixel]!;
       const busy = coverage[pixel]! > 1 ? 1 : coverage[pixel]!;
-      const share = flags & STRESSED || 2 * length >= busy ? 256 : (512 * length) / busy;
+      const lone =
+        (pixel === 0 || longest[pixel - 1]! < 0) &&
+        (pixel + 1 === this.width || longest[pixel + 1]! < 0);
+      const share =
+        flags & STRESSED ? 256 : lone ? 160 : 2 * length >= busy ? 256 : (512 * length) / busy;
       const colour = flags & FADED ? neutral : mix(neutral, flags, share | 0);
-      const shade = 255 * (MIN_OPACITY + (1 - MIN_OPACITY) * busy);
+      const least = lone ? LONE_OPACITY : MIN_OPACITY;
+      const shade = 255 * (least + (1 - least) * busy);
       const opacity = flags & STRESSED ? 255 : flags & FADED ? shade >> 2 : shade | 0;
       rim[pixel] = colour | (opacity << 24);
       middle[pixel] =

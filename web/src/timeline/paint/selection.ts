@@ -13,7 +13,7 @@ import { translucent } from './colours';
 import type { Frame } from './frame';
 import { SLICE_HEIGHT } from './lanes';
 
-const ARROW_HEAD = 7;
+const ARROW_HEAD = 6;
 
 export interface Box {
   left: number;
@@ -42,18 +42,22 @@ export function paintOutline(
   );
 }
 
-/** From the start of one slice to the start of another. */
+/** From the start of one slice to the start of another, by the edges that face each other. */
 function arrowPath(frame: Frame, from: Box, to: Box): Path2D {
-  const [x0, y0] = [frame.near(from.left), from.y + SLICE_HEIGHT / 2];
-  const [x1, y1] = [frame.near(to.left) - 2, to.y + SLICE_HEIGHT / 2];
-  const bend = Math.max(30, Math.min(200, Math.abs(x1 - x0) / 2));
+  const [x0, x1] = [frame.near(from.left), frame.near(to.left)];
+  // Within one lane it leaves downwards and comes back up.
+  const [leaves, arrives] = [to.y >= from.y ? 1 : -1, to.y > from.y ? 1 : -1];
+  const y0 = from.y + (leaves > 0 ? SLICE_HEIGHT : 0);
+  const y1 = to.y + (arrives > 0 ? -1 : SLICE_HEIGHT + 1);
+  const neck = y1 - arrives * ARROW_HEAD;
+  const bend = Math.max(20, Math.abs(y1 - y0) / 2);
   const path = new Path2D();
   path.moveTo(x0, y0);
-  path.bezierCurveTo(x0 + bend, y0, x1 - bend - ARROW_HEAD, y1, x1 - ARROW_HEAD, y1);
+  path.bezierCurveTo(x0, y0 + leaves * bend, x1, neck - arrives * bend, x1, neck);
   path.lineTo(x1, y1);
-  path.moveTo(x1 - ARROW_HEAD, y1 - 4);
+  path.moveTo(x1 - 4, neck);
   path.lineTo(x1, y1);
-  path.lineTo(x1 - ARROW_HEAD, y1 + 4);
+  path.lineTo(x1 + 4, neck);
   return path;
 }
 

@@ -1,0 +1,131 @@
+import assert from 'node:assert/strict';
+import { readFileSync } from 'node:fs';
+import { test } from 'node:test';
+import { gunzipSync } from 'node:zlib';
+import { argumentsOf } from '@page/text/args';
+import { toCsv } from '@page/text/csv';
+import {
+  formatBytes,
+  formatCount,
+  formatDuration,
+  formatExact,
+  formatValue,
+} from '@page/text/format';
+import { shortName } from '@page/text/short_name';
+import { TextFitter } from '@page/timeline/paint/labels';
+import { SliceKind } from '@proto/model';
+import { H100_TRACE } from '../support/server';
+
+const short = (name: string, kind = SliceKind.KERNEL) => shortName({ name, kind });
+
+test('durations are rounded into the unit that they end up in', () => {
+  const durations = [0, 999, 1234, 999_999, 61e9, 7_199e9, -1500].map(formatDuration);
+  assert.deepEqual(durations, [
+    '0 ns',
+    '999 ns',
+    '1.234 µs',
+    '1 ms',
+    '61 s',
+    '2 h 0 min',
+    '-1.5 µs',
+  ]);
+});
+
+test('exact times keep every digit', () => {
+  assert.equal(formatExact(1_798_761_600_000_000_123n), '1798761600.000000123 s');
+  assert.equal(formatExact(-20_500n), '-20.5 µs');
+  assert.equal(formatExact(500n, 2_000_000n), '0.0005 ms');
+  assert.equal(formatExact(100n), '100 ns');
+});
+
+test('values have their units', () => {
+  assert.deepEqual(
+    [
+      formatCount(1234567n),
+      formatBytes(1536),
+      formatValue(2 ** 30, 'bytes'),
+      formatValue(97.5, '%'),
+      formatValue(1.98e9, 'Hz'),
+    ],
+    ['1,234,567', '1.5 KiB', '1 GiB', '97.5%', '1.98G Hz'],
+  );
+});
+
+test('a kernel is named by what tells it apart', () => {
+  const cases = {
+    'void at::native::(anonymous namespace)::layer_norm<c10::BFloat16, 32u, false>(int, float const*)':
+      'layer_norm<BFloat16, 32, false>',
+    'void at::native::elementwise_kernel<128, 4, at::native::gpu_kernel_impl_nocast<at::native::neg_kernel_cuda(at::TensorIteratorBase&)::{lambda()#2}::operator()() const::{lambda(float)#1}>(int)::{lambda(int)#1}>(int)':
+      'neg_kernel_cuda<float> · elementwise_kernel<128, 4>',
+    'void cutlass::Kernel2<cutlass_80_sgemm_nn>(cutlass_80_sgemm_nn::Params)':
+      'cutlass_80_sgemm_nn · Kernel2',
+    'ncclDevKernel_AllReduce_Sum_f32(ncclDevComm*, unsigned long)':
+      'ncclDevKernel_AllReduce_Sum_f32',
+    nvjet_sm90_tst_256x128_NNT: 'nvjet_sm90_tst_256x128_NNT',
+    'copy (pinned)': 'copy (pinned)',
+    '': '(no name)',
+  };
+  for (const [name, expected] of Object.entries(cases)) assert.equal(short(name), expected);
+  assert.equal(short('aten::add', SliceKind.CPU), 'aten::add');
+  assert.ok(short(`void ${'a<'.repeat(100_000)}`).length <= 201);
+});
+
+test("the H100 recording's kernels stay distinct, and get short", () => {
+  const trace = JSON.parse(gunzipSync(readFileSync(H100_TRACE)).toString()) as {
+    traceEvents: { cat?: string; name: string }[];
+  };
+  const names = [
+    ...new Set(trace.traceEvents.filter(({ cat }) => cat === 'kernel').map(({ name }) => name)),
+  ];
+  const shortened = names.map((name) => short(name));
+  assert.equal(new Set(shortened).size, names.length);
+  assert.deepEqual(
+    shortened.filter((name) => name.length > 105 || name.includes('::')),
+    [],
+  );
+});
+
+test('text is cut at its end, or in the middle if the end tells names apart', () => {
+  const fitter = new TextFitter(() => 10);
+  assert.equal(fitter.fit('gemm', 40), 'gemm');
+  assert.equal(fitter.fit('Memcpy HtoD (Pinned)', 110), 'Memcpy Hto…');
+  assert.equal(fitter.fit('autograd::engine::evaluate: AddBackward', 110), 'AddBackward');
+  assert.equal(fitter.fit('nvjet_256x128_coopA_NNT', 110), 'nvjet_…_NNT');
+  assert.equal(fitter.fit('a😀😀😀', 30), 'a…');
+});
+
+test('CSV text cannot become a formula, and numbers stay numbers', () => {
+  const cells = [
+    '=A1',
+    '+1',
+    '-x',
+    '@f',
+    '\tx',
+    '  =1',
+    'a=b',
+    'say "hi",\nthen',
+    -5n,
+    0.5,
+    undefined,
+  ];
+  assert.equal(
+    toCsv([cells]),
+    `"'=A1","'+1","'-x","'@f","'\tx","'  =1","a=b","say ""hi"",\nthen",-5,0.5,\r\n`,
+  );
+});
+
+test('arguments keep their digits and their nesting', () => {
+  assert.deepEqual(
+    argumentsOf(
+      '{"ts": 1798761600000000123,"a\\"}":"x,\\n","grid":[1,{"y":2}],"none":{},"last":null}',
+    ),
+    [
+      ['ts', '1798761600000000123'],
+      ['a"}', 'x,\n'],
+      ['grid', '[1,{"y":2}]'],
+      ['none', '{}'],
+      ['last', 'null'],
+    ],
+  );
+  assert.deepEqual([argumentsOf(''), argumentsOf('{}')], [[], []]);
+});
