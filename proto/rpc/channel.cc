@@ -1,5 +1,6 @@
 #include "proto/rpc/channel.h"
 
+#include <grpc/grpc.h>
 #include <grpcpp/create_channel.h>
 #include <grpcpp/generic/generic_stub.h>
 
@@ -57,6 +58,8 @@ class GrpcIngestStream final : public IngestStream {
 
 }  // namespace
 
+void KeepGrpcUntilExit() { grpc_init(); }
+
 // The two libraries number their codes alike.
 Status FromGrpc(const grpc::Status& status) {
   return {static_cast<Code>(status.error_code()), status.error_message()};
@@ -70,6 +73,7 @@ grpc::Status ToGrpc(const Status& status) {
 }
 
 Channel Channel::Dial(const std::string& address) {
+  KeepGrpcUntilExit();
   grpc::ChannelArguments arguments;
   arguments.SetMaxReceiveMessageSize(-1);
   // Traces must not pass through whatever proxy the environment names for the web.

@@ -18,6 +18,10 @@ class Status;
 // agent and client code.
 namespace gputide {
 
+// For whoever makes a channel or a server. gRPC would otherwise shut down with the last of them,
+// and after a large message that can take ten seconds.
+void KeepGrpcUntilExit();
+
 Status FromGrpc(const grpc::Status& status);
 grpc::Status ToGrpc(const Status& status);
 

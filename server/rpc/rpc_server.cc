@@ -100,6 +100,7 @@ class GrpcServer final : public RpcServer {
   GrpcServer(Store& store, const std::string& socket_path, const std::string& tcp,
              const PageStarter& serve_page)
       : ingest_(store), query_(store, serve_page) {
+    KeepGrpcUntilExit();
     grpc::ServerBuilder builder;
     builder.AddListeningPort("unix:" + socket_path, grpc::InsecureServerCredentials());
     if (!tcp.empty()) builder.AddListeningPort(tcp, grpc::InsecureServerCredentials(), &tcp_port_);
