@@ -91,7 +91,8 @@ Status StartBrowser(const std::string& url) {
   }
   if (browsers.empty()) browsers = "xdg-open";
   Status status;
-  for (std::string browser : std::vector<std::string>(absl::StrSplit(browsers, ':'))) {
+  for (std::string browser :
+       std::vector<std::string>(absl::StrSplit(browsers, ':', absl::SkipWhitespace()))) {
     if (absl::StrReplaceAll({{"%s", url}}, &browser) == 0) browser += " " + url;
     status = Spawn(absl::StrSplit(browser, ' ', absl::SkipEmpty()), STDERR_FILENO).status();
     if (status.ok()) break;

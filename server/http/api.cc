@@ -1,17 +1,21 @@
 #include "server/http/api.h"
 
 #include <absl/strings/ascii.h>
-#include <absl/strings/match.h>
 #include <fmt/format.h>
 #include <google/protobuf/util/json_util.h>
 
 #include <array>
 #include <vector>
 
+#include "server/http/json.h"
+
 namespace gputide::server::http {
 namespace {
 
 using google::protobuf::Message;
+
+// What a value takes in memory, even a NULL.
+constexpr size_t kSqlValueBytes = 32;
 
 // Anything else is JSON, since curl -d calls its text a form.
 bool IsBinary(const Call& call) {
@@ -31,22 +35,18 @@ Status Decode(const Call& call, Message& request) {
 }
 
 StatusOr<Reply> Encode(const Call& call, const Message& response) {
-  const size_t bytes = response.ByteSizeLong();
-  if (bytes > call.limits.answer_bytes) {
-    return Error(Code::kResourceExhausted,
-                 "the answer has {} bytes, and the limit is {}; ask for less at a time", bytes,
-                 call.limits.answer_bytes);
-  }
-  Reply reply;
-  if (IsBinary(call)) {
-    reply.content_type = kProtobufType;
+  const size_t limit = call.limits.answer_bytes;
+  if (!IsBinary(call)) {
+    Reply reply{.body = JsonLine(response, limit)};
+    if (reply.body.size() <= limit) return reply;
+  } else if (const size_t bytes = response.ByteSizeLong(); bytes <= limit) {
+    Reply reply{.content_type = kProtobufType, .body = std::string(bytes, '\0')};
     // SerializeToString would measure every packed column a second time.
-    reply.body.resize(bytes);
     response.SerializeWithCachedSizesToArray(reinterpret_cast<uint8_t*>(reply.body.data()));
-  } else {
-    ASSIGN_OR_RETURN(reply.body, JsonLine(response));
+    return reply;
   }
-  return reply;
+  return Error(Code::kResourceExhausted,
+               "the answer is longer than {} bytes; ask for less at a time", limit);
 }
 
 template <typename Request, typename Response>
@@ -69,7 +69,7 @@ StatusOr<Reply> RunSql(const Call& call) {
     size_t bytes = 0;
     const Status status = Answer(call.context, request, [&](const pb::SqlResponse& part) {
       for (const pb::SqlRow& row : part.rows()) {
-        bytes += row.ByteSizeLong();
+        bytes += row.ByteSizeLong() + (kSqlValueBytes * row.values_size());
         if (bytes > call.limits.sql_bytes) {
           return Error(Code::kResourceExhausted, "a row is over {} bytes", call.limits.sql_bytes);
         }

@@ -11,10 +11,9 @@ struct Limits {
   uint32_t header_bytes = 64 << 10;
   uint64_t body_bytes = 4 << 20;
   uint64_t upload_bytes = uint64_t{64} << 30;
-  // In the binary encoding, whichever is sent.
   size_t answer_bytes = 64 << 20;
   uint64_t sql_rows = 100'000;
-  size_t sql_bytes = 16 << 20;
+  size_t sql_bytes = 32 << 20;
 
   // For a request's header, for each 256 KiB of its body, and between two pieces of an answer.
   std::chrono::milliseconds client_time = std::chrono::seconds(60);

@@ -1,11 +1,10 @@
 #include "server/http/reply.h"
 
-#include <google/protobuf/util/json_util.h>
-
 #include <boost/locale/encoding_utf.hpp>
 
 #include "proto/http.pb.h"
 #include "proto/ids.h"
+#include "server/http/json.h"
 
 namespace gputide::server::http {
 namespace {
@@ -48,19 +47,7 @@ Reply ErrorReply(const Status& error, unsigned status) {
   pb::HttpError body;
   body.set_code(absl::StatusCodeToString(error.code()));
   body.set_message(Utf8Only(MessageOf(error)));
-  return {.status = status != 0 ? status : HttpStatusOf(error.code()),
-          .body = JsonLine(body).value()};
-}
-
-StatusOr<std::string> JsonLine(const google::protobuf::Message& message) {
-  google::protobuf::util::JsonPrintOptions options;
-  options.preserve_proto_field_names = true;
-  options.always_print_primitive_fields = true;
-  std::string json;
-  const auto status = google::protobuf::util::MessageToJsonString(message, &json, options);
-  if (!status.ok()) return Error(Code::kInternal, "cannot write JSON: {}", status.ToString());
-  json += '\n';
-  return json;
+  return {.status = status != 0 ? status : HttpStatusOf(error.code()), .body = JsonLine(body)};
 }
 
 std::string Utf8Only(std::string_view text) {

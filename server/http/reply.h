@@ -1,7 +1,5 @@
 #pragma once
 
-#include <google/protobuf/message.h>
-
 #include <string>
 #include <string_view>
 
@@ -26,9 +24,6 @@ struct Reply {
 // {"code":"NOT_FOUND","message":"..."}, with the HTTP status that fits the code unless one is
 // given.
 Reply ErrorReply(const Status& error, unsigned status = 0);
-
-// One line, with the .proto's field names and with default values.
-StatusOr<std::string> JsonLine(const google::protobuf::Message& message);
 
 // Less any bytes that are not UTF-8, which neither JSON nor protobuf can carry.
 std::string Utf8Only(std::string_view text);

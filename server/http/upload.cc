@@ -13,6 +13,7 @@
 #include "proto/http.pb.h"
 #include "proto/ids.h"
 #include "proto/spawn.h"
+#include "server/http/json.h"
 #include "server/http/reply.h"
 #include "server/store/store.h"
 
@@ -143,7 +144,7 @@ std::optional<std::string> Upload::ReapAgent() {
   failure.set_error(fmt::format("{}: gputide-agent ended with {} {}; see the server's log",
                                 file_name_, WIFSIGNALED(status) ? "signal" : "exit code",
                                 WIFSIGNALED(status) ? WTERMSIG(status) : WEXITSTATUS(status)));
-  return JsonLine(failure).value();
+  return JsonLine(failure);
 }
 
 }  // namespace gputide::server::http

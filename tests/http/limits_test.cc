@@ -85,8 +85,11 @@ TEST_F(LimitsTest, ImportsAreCountedAndAMissingAgentIsNamed) {
 TEST_F(LimitsTest, LargeAnswerIsRefused) {
   Start({.answer_bytes = 1000});
   EXPECT_EQ(Ask("POST /api/Sql", WideSql(1, 500)).status, 200);
-  EXPECT_THAT(Ask("POST /api/Sql", WideSql(1, 1000)),
-              IsHttpError(422, "RESOURCE_EXHAUSTED", "limit is 1000"));
+  const auto too_large = IsHttpError(422, "RESOURCE_EXHAUSTED", "1000 bytes");
+  EXPECT_THAT(Ask("POST /api/Sql", WideSql(100, 10)), too_large);
+  EXPECT_THAT(Ask("POST /api/Sql", FromJson<pb::SqlRequest>(WideSql(100, 10)).SerializeAsString(),
+                  {{"Content-Type", "application/x-protobuf"}}),
+              too_large);
 }
 
 TEST_F(LimitsTest, SqlIsCutAtItsRowsOrBytesAndSaysSo) {
@@ -119,6 +122,13 @@ TEST_F(LimitsTest, SilentClientsAreDropped) {
   upload.Send("POST /api/import?file=a", "{", {{"Content-Length", "2"}});
   for (HttpClient* client : {&idle, &header, &body, &upload}) EXPECT_EQ(client->ReadToEnd(), "");
   Await("the scratch file to go", [&] { return std::filesystem::is_empty(uploads_); });
+}
+
+TEST_F(LimitsTest, WatcherThatAnswersNoPingIsDropped) {
+  Start({.client_time = milliseconds(500)});
+  HttpClient watcher(url_);
+  ASSERT_EQ(watcher.Upgrade(), 101);
+  EXPECT_THAT(watcher.ReadToEnd(), testing::StartsWith("\x89"));
 }
 
 TEST_F(LimitsTest, IdleConnectionMakesWayForANewOne) {
