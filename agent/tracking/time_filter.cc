@@ -24,7 +24,8 @@ TimeFilter TimeCensus::MakeFilter(int64_t base_ns) const {
 
   TimeFilter filter;
   filter.base_ns_ = base_ns;
-  filter.starts_ = body.span;
+  // A format may refine a time after it was counted.
+  filter.starts_ = {body.span.start_ns - kMinuteNs, body.span.end_ns + kMinuteNs};
   filter.zero_is_real_ = from_zero_ns <= (zero_stands_out ? kMinuteNs : kMaxSilenceNs);
   filter.last_end_ns_ = body.span.end_ns + kMaxSilenceNs;
   // A garbage duration on a kernel would also falsify busy time, so less is allowed.

@@ -1,0 +1,2 @@
+gputide_test(agent_test gputide_agent gputide_format_chrome gputide_server ZLIB::ZLIB PkgConfig::zstd)
+add_dependencies(agent_test gputide-agent gputide-server)

@@ -1,0 +1,3 @@
+gputide_module(gputide_enlarged_trace PUBLIC gputide_proto PRIVATE gputide_format_io gputide_test_support)
+gputide_program(gputide-bench-import gputide_enlarged_trace gputide_rpc gputide_test_support CLI11::CLI11)
+add_dependencies(gputide-bench-import gputide gputide-server)
