@@ -5,6 +5,7 @@
 #include <google/protobuf/util/json_util.h>
 
 #include <array>
+#include <functional>
 #include <vector>
 
 #include "server/http/json.h"
@@ -13,9 +14,6 @@ namespace gputide::server::http {
 namespace {
 
 using google::protobuf::Message;
-
-// What a value takes in memory, even a NULL.
-constexpr size_t kSqlValueBytes = 32;
 
 // Anything else is JSON, since curl -d calls its text a form.
 bool IsBinary(const Call& call) {
@@ -58,6 +56,62 @@ StatusOr<Reply> Run(const Call& call) {
   return Encode(call, response);
 }
 
+// Merges a SQL answer's parts. It keeps rows encoded: as messages they take several times the room.
+class SqlMerger {
+ public:
+  explicit SqlMerger(const Call& call) : call_(call), binary_(IsBinary(call)) {
+    // A block this large comes from the kernel page by page, and goes back to it. One that grew
+    // would stay with the worker's thread.
+    rows_.reserve(call.limits.sql_bytes);
+  }
+
+  Status Add(const pb::SqlResponse& part) {
+    for (const pb::SqlRow& row : part.rows()) {
+      AppendRow(row);
+      if (full()) {
+        return Error(Code::kResourceExhausted, "a row is over {} bytes", call_.limits.sql_bytes);
+      }
+      ++whole_rows_;
+    }
+    rest_.mutable_columns()->MergeFrom(part.columns());
+    rest_.set_truncated(part.truncated());
+    rest_.set_lost(part.lost());
+    return Ok();
+  }
+
+  bool full() const { return rows_.size() > call_.limits.sql_bytes; }
+  uint64_t whole_rows() const { return whole_rows_; }
+
+  StatusOr<Reply> Finish() {
+    ASSIGN_OR_RETURN(Reply reply, Encode(call_, rest_));
+    // In JSON the rows are the last list.
+    const size_t place = binary_ ? reply.body.size() : reply.body.rfind(']');
+    rows_.insert(0, reply.body, 0, place).append(reply.body, place);
+    reply.body = std::move(rows_);
+    return reply;
+  }
+
+ private:
+  void AppendRow(const pb::SqlRow& row) {
+    if (binary_) {
+      one_row_.clear_rows();
+      *one_row_.add_rows() = row;
+      one_row_.AppendToString(&rows_);
+      return;
+    }
+    if (whole_rows_ > 0) rows_ += ',';
+    rows_ += JsonLine(row, call_.limits.sql_bytes);
+    rows_.pop_back();
+  }
+
+  const Call& call_;
+  const bool binary_;
+  std::string rows_;
+  uint64_t whole_rows_ = 0;
+  pb::SqlResponse rest_;
+  pb::SqlResponse one_row_;
+};
+
 StatusOr<Reply> RunSql(const Call& call) {
   pb::SqlRequest request;
   RETURN_IF_ERROR(Decode(call, request));
@@ -65,25 +119,12 @@ StatusOr<Reply> RunSql(const Call& call) {
     request.set_max_rows(call.limits.sql_rows);
   }
   while (true) {
-    pb::SqlResponse merged;
-    size_t bytes = 0;
-    const Status status = Answer(call.context, request, [&](const pb::SqlResponse& part) {
-      for (const pb::SqlRow& row : part.rows()) {
-        bytes += row.ByteSizeLong() + (kSqlValueBytes * row.values_size());
-        if (bytes > call.limits.sql_bytes) {
-          return Error(Code::kResourceExhausted, "a row is over {} bytes", call.limits.sql_bytes);
-        }
-        *merged.add_rows() = row;
-      }
-      merged.mutable_columns()->MergeFrom(part.columns());
-      merged.set_truncated(part.truncated());
-      merged.set_lost(part.lost());
-      return Ok();
-    });
-    if (status.ok()) return Encode(call, merged);
-    if (bytes <= call.limits.sql_bytes || merged.rows().empty()) return status;
+    SqlMerger merger(call);
+    const Status status = Answer(call.context, request, std::bind_front(&SqlMerger::Add, &merger));
+    if (status.ok()) return merger.Finish();
+    if (!merger.full() || merger.whole_rows() == 0) return status;
     // Only a query that ends by itself tells what was lost, so ask again for the rows that fit.
-    request.set_max_rows(merged.rows_size());
+    request.set_max_rows(merger.whole_rows());
   }
 }
 

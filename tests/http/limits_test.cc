@@ -84,12 +84,17 @@ TEST_F(LimitsTest, ImportsAreCountedAndAMissingAgentIsNamed) {
 
 TEST_F(LimitsTest, LargeAnswerIsRefused) {
   Start({.answer_bytes = 1000});
-  EXPECT_EQ(Ask("POST /api/Sql", WideSql(1, 500)).status, 200);
+  const Fields binary = {{"Content-Type", "application/x-protobuf"}};
+  EXPECT_EQ(Ask("POST /api/ListCaptures").status, 200);
+  EXPECT_EQ(Ask("POST /api/ListCaptures", {}, binary).status, 200);
+  pb::OpenCapture open;
+  for (char letter = 'a'; letter < 'h'; ++letter) {
+    open.set_name(std::string(150, letter));
+    Must(store_->FindOrCreate(open));
+  }
   const auto too_large = IsHttpError(422, "RESOURCE_EXHAUSTED", "1000 bytes");
-  EXPECT_THAT(Ask("POST /api/Sql", WideSql(100, 10)), too_large);
-  EXPECT_THAT(Ask("POST /api/Sql", FromJson<pb::SqlRequest>(WideSql(100, 10)).SerializeAsString(),
-                  {{"Content-Type", "application/x-protobuf"}}),
-              too_large);
+  EXPECT_THAT(Ask("POST /api/ListCaptures"), too_large);
+  EXPECT_THAT(Ask("POST /api/ListCaptures", {}, binary), too_large);
 }
 
 TEST_F(LimitsTest, SqlIsCutAtItsRowsOrBytesAndSaysSo) {
