@@ -124,6 +124,17 @@ test('a drag gives the totals of its tracks and time, which sort', async () => {
   await selects(viewer, 150);
 });
 
+test('totals count the slices that a range touches, or only those wholly inside', async () => {
+  const viewer = await site.open('?capture=small');
+  await viewer.drag(
+    await viewer.pointOf('stream 7', at(150)),
+    await viewer.pointOf('stream 7', at(400)),
+  );
+  await holds(viewer.column(1), ['gemm', SHORT_ADD]);
+  await viewer.page.getByLabel('Wholly inside only').check();
+  await holds(viewer.column(1), [SHORT_ADD]);
+});
+
 test('totals come in pages, sorted over all of them', async () => {
   const viewer = await site.open('?capture=names');
   await viewer.press('t');

@@ -70,6 +70,7 @@ test('of 5,000 tracks only those near the screen are fetched or in the page', as
   await eventually(async () => assert.equal(await viewer.titles.last().innerText(), last.name));
   await viewer.settled();
   assert.equal(await viewer.titles.first().innerText(), pinned);
+  await shows(viewer.page.locator('.context'), /simulated › GPU 7/);
   assert.ok((await viewer.titles.count()) < 50);
   assert.ok(fetched.has(last.id) && fetched.size < 1000, `${fetched.size} were fetched`);
 });

@@ -37,6 +37,7 @@ test('a view survives its URL, to the nanosecond', () => {
     order: Order.MEAN,
     ascending: true,
     workOnly: true,
+    insideOnly: true,
     sql: "SELECT '%'\nFROM slices",
   };
   assert.deepEqual(fromQuery(toQuery(view)), view);

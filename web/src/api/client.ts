@@ -29,8 +29,11 @@ export function refusal(status: number, body: string): ApiError {
   }
 }
 
-export const isNotFound = (error: unknown) =>
-  error instanceof ApiError && error.code === 'NOT_FOUND';
+const hasCode = (code: string) => (error: unknown) =>
+  error instanceof ApiError && error.code === code;
+
+export const isNotFound = hasCode('NOT_FOUND');
+export const isUnavailable = hasCode('UNAVAILABLE');
 
 export const messageOf = (error: unknown) =>
   error instanceof Error ? error.message : String(error);

@@ -1,5 +1,5 @@
 import { useEffect } from 'preact/hooks';
-import { isNotFound } from '../api/client';
+import { isNotFound, isUnavailable } from '../api/client';
 import { Panels } from '../panels/panels';
 import { showAll, toggleFollow } from '../state/camera';
 import type { Session } from '../state/session';
@@ -60,6 +60,7 @@ function Absence({ session }: { session: Session }) {
         }
       >
         {!(gone && value) && <Failure message={error.message} />}
+        {isUnavailable(error) && <p>The page keeps trying.</p>}
         {back}
       </Placeholder>
     );

@@ -1,6 +1,6 @@
 import { useRef } from 'preact/hooks';
 import { amend, view } from '../state/navigation';
-import { useResource } from '../state/resource';
+import { sleep, useResource } from '../state/resource';
 import { countHits, numberOfHit, stepThroughHits } from '../state/search';
 import type { Session } from '../state/session';
 import { counted, formatCount } from '../text/format';
@@ -9,13 +9,11 @@ import { useShortcut } from '../ui/shortcuts';
 
 const TYPING_MS = 120;
 
-const afterTyping = () => new Promise((resolve) => setTimeout(resolve, TYPING_MS));
-
 function HitCount({ session }: { session: Session }) {
   const refresh = { on: session.version, pauseMs: 1000 };
   const total = useResource((stop) => {
     const text = view.search.value;
-    return text ? afterTyping().then(() => countHits(session, text, stop)) : undefined;
+    return text ? sleep(TYPING_MS).then(() => countHits(session, text, stop)) : undefined;
   }, refresh);
   const number = useResource((stop) => {
     const [text, slice] = [view.search.value, session.selected.value?.slice];

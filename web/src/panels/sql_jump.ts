@@ -19,6 +19,7 @@ export interface Place {
   trackId?: number;
   lane?: number;
   name?: string;
+  track?: string;
   capture?: string;
 }
 
@@ -36,14 +37,15 @@ export function placeOf(columns: string[], row: Cell[]): Place | undefined {
     trackId: id(cell('track_id')),
     lane: id(cell('lane')),
     name: text(cell('name')),
+    track: text(cell('track')),
     capture: text(cell('capture')),
   };
 }
 
-async function sliceAt(
+async function slicesAt(
   capture: string,
   { ts, dur, trackId, lane, name }: Place,
-): Promise<Slice | undefined> {
+): Promise<Slice[]> {
   const filter = {
     capture,
     range: { fromNs: ts, toNs: ts + 1n },
@@ -51,7 +53,7 @@ async function sliceAt(
     name,
   };
   const { slices } = await call(Query.method.listSlices, { filter, backward: true });
-  return slices.find(
+  return slices.filter(
     (slice) =>
       slice.startNs === ts &&
       slice.durNs === (dur ?? slice.durNs) &&
@@ -70,7 +72,10 @@ export const jumpTo = (session: Session, place: Place) =>
         'This row lies outside the open capture. Select the column “capture” to jump to another.',
       );
     }
-    const slice = await sliceAt(here ? session.id : capture, place);
+    const fitting = await slicesAt(here ? session.id : capture, place);
+    const onItsTrack = ({ id }: Slice) =>
+      here && session.tree.value.byTrack.get(id!.trackId)?.title === place.track;
+    const slice = fitting.find(onItsTrack) ?? fitting[0];
     const dur = slice?.durNs ?? place.dur ?? 0n;
     const extent = { from: ts, to: ts + (dur > 0n ? dur : 0n) };
     const around = BigInt(Math.ceil(lengthOf(bounds) / 200));

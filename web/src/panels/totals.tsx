@@ -26,6 +26,7 @@ function filterOf(session: Session) {
   return {
     capture: session.id,
     range: area && { fromNs: area.from, toNs: area.to },
+    inside: area && view.insideOnly.value,
     trackIds: area?.trackIds,
     kinds: view.workOnly.value ? WORK : [],
   };
@@ -100,6 +101,16 @@ function TotalsTable({ session, answer }: { session: Session; answer: TotalsResp
   );
 }
 
+function Option({ part, title }: { part: 'workOnly' | 'insideOnly'; title: string }) {
+  const checked = view[part].value;
+  return (
+    <label>
+      <input type="checkbox" checked={checked} onChange={() => amend({ [part]: !checked })} />
+      {title}
+    </label>
+  );
+}
+
 function scopeText(): string {
   const area = view.area.value;
   if (!area) return 'Whole capture';
@@ -144,14 +155,8 @@ export function TotalsPanel({ session }: { session: Session }) {
           <span class="error">{formatCount(value.lost)} lost, and not counted</span>
         )}
         <span class="spacer" />
-        <label>
-          <input
-            type="checkbox"
-            checked={view.workOnly.value}
-            onChange={() => amend({ workOnly: !view.workOnly.value })}
-          />
-          GPU work only
-        </label>
+        {view.area.value && <Option part="insideOnly" title="Wholly inside only" />}
+        <Option part="workOnly" title="GPU work only" />
         <Pager
           offset={offset.value}
           total={Number(value?.names ?? 0)}

@@ -1,5 +1,6 @@
 import { computed, effect, type ReadonlySignal, signal, untracked } from '@preact/signals';
 import { useEffect, useMemo } from 'preact/hooks';
+import { isUnavailable } from '../api/client';
 
 export interface Loaded<T> {
   /** The latest answer. It stays while the next one loads. */
@@ -21,6 +22,9 @@ type Load<T> = (signal: AbortSignal) => Promise<T> | undefined;
 
 /** A slow question is asked less often: it takes no more than a share of the server's time. */
 const PAUSE_PER_LOAD_TIME = 4;
+const RETRY_MS = 1000;
+
+export const sleep = (ms: number) => new Promise((resolve) => setTimeout(resolve, ms));
 
 /**
  * An answer from the server that is kept up to date. If a signal that `load` reads changes, the
@@ -57,14 +61,10 @@ export class Resource<T> {
       );
       if (stop.aborted) return;
       this.state.value = { ...outcome, loading: false };
-      const pauseMs = Math.max(
-        refresh.pauseMs,
-        PAUSE_PER_LOAD_TIME * (performance.now() - startMs),
-      );
-      await new Promise((resolve) =>
-        setTimeout(resolve, 'error' in outcome ? refresh.pauseMs : pauseMs),
-      );
-      await changeOf(refresh.on, version, stop);
+      const error = 'error' in outcome ? outcome.error : undefined;
+      const loadMs = error ? 0 : performance.now() - startMs;
+      await sleep(Math.max(refresh.pauseMs, PAUSE_PER_LOAD_TIME * loadMs));
+      await (isUnavailable(error) ? sleep(RETRY_MS) : changeOf(refresh.on, version, stop));
       if (stop.aborted) return;
     }
   }

@@ -39,6 +39,7 @@ export interface View {
   order: Order;
   ascending: boolean;
   workOnly: boolean;
+  insideOnly: boolean;
   sql: string;
 }
 
@@ -122,6 +123,7 @@ export function toQuery(view: View): string {
     order: view.order !== Order.SUM && Order[view.order].toLowerCase(),
     asc: view.ascending && 1,
     work: view.workOnly && 1,
+    inside: view.insideOnly && 1,
     sql: fitting(view.sql),
   };
   const present = Object.entries(parameters).filter(([, value]) => value);
@@ -150,6 +152,7 @@ export function fromQuery(query: string): View {
     order: Order[text('order').toUpperCase().replace(/\d/g, '') as keyof typeof Order] ?? Order.SUM,
     ascending: parameters.has('asc'),
     workOnly: parameters.has('work'),
+    insideOnly: parameters.has('inside'),
     sql: text('sql'),
   };
 }

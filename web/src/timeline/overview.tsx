@@ -115,8 +115,8 @@ export function Overview({ session }: { session: Session }) {
       onDblClick={() => showAll(session)}
     >
       <canvas ref={canvas} role="img" aria-label="GPU busy time over the whole capture" />
-      <Legend session={session} />
       <ViewWindow session={session} />
+      <Legend session={session} />
     </div>
   );
 }

@@ -83,8 +83,8 @@ export class Renderer {
     }
     this.paintHover(scene);
     paintRuler(frame, ruler);
-    for (const mark of view.marks.value) paintBracket(frame, mark, frame.theme.mark);
     if (area) paintBracket(frame, area, frame.theme.accent);
+    for (const mark of view.marks.value) paintBracket(frame, mark, frame.theme.mark);
     const selected = session.selected.value;
     const arrows = selected ? paintSelected(frame, screen, session.tree.value, selected) : 0;
 

@@ -3,7 +3,7 @@ import { useLayoutEffect, useMemo, useRef } from 'preact/hooks';
 import { toggleAll } from '../state/camera';
 import { amend, view } from '../state/navigation';
 import type { Session } from '../state/session';
-import { formatExact } from '../text/format';
+
 import { IconButton } from '../ui/icon';
 import { watchSize } from '../ui/size';
 import { watchKeys } from './input/keys';
@@ -33,11 +33,6 @@ function TrackFilter() {
       />
     </div>
   );
-}
-
-function RulerCorner({ renderer }: { renderer: Renderer }) {
-  const base = renderer.rulerBase.value;
-  return <div class="ruler-corner">{base ? `${formatExact(base)} +` : ''}</div>;
 }
 
 function Status({ session, renderer }: { session: Session; renderer: Renderer }) {
@@ -128,8 +123,7 @@ export function Timeline({ session }: { session: Session }) {
       >
         <div class="stage">
           <div class="names">
-            <RulerCorner renderer={renderer} />
-            <TrackNames session={session} size={renderer.size} />
+            <TrackNames session={session} renderer={renderer} />
           </div>
           <div class="plot">
             <canvas

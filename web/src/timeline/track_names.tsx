@@ -1,11 +1,11 @@
-import type { ReadonlySignal } from '@preact/signals';
 import { useMemo } from 'preact/hooks';
 import { toggleOpen, togglePin } from '../state/camera';
 import { view } from '../state/navigation';
 import type { Session } from '../state/session';
 import { Icon, IconButton } from '../ui/icon';
-import type { Size } from '../ui/size';
+import { formatExact } from '../text/format';
 import { type Item, RULER_HEIGHT, Screen } from './layout';
+import type { Renderer } from './renderer';
 import { pathOf } from './tree';
 
 const INDENT = 12;
@@ -60,15 +60,26 @@ function Row({ item, hidden }: { item: Item; hidden: number }) {
   );
 }
 
+function RulerBase({ renderer }: { renderer: Renderer }) {
+  const base = renderer.rulerBase.value;
+  return <span>{base ? `${formatExact(base)} +` : ''}</span>;
+}
+
 /** Only the rows that are on screen exist. */
-export function TrackNames({ session, size }: { session: Session; size: ReadonlySignal<Size> }) {
+export function TrackNames({ session, renderer }: { session: Session; renderer: Renderer }) {
   const { fixed, scrolling, fixedHeight } = new Screen(
     session.layout.value,
     view.scroll.value,
-    size.value.height,
+    renderer.size.value.height,
   );
+  // The groups around the first row, whose own rows are scrolled away.
+  const group = scrolling[0]?.item.node.parent;
   return (
     <>
+      <div class="ruler-corner">
+        <span class="context">{group && pathOf(group)}</span>
+        <RulerBase renderer={renderer} />
+      </div>
       {fixed.length > 0 && (
         <ul class="fixed" aria-label="Pinned tracks" style={{ top: RULER_HEIGHT }}>
           {fixed.map(({ item }) => (

@@ -47,6 +47,7 @@ export class TextFitter {
     const tailRoom = room > 60 && !/[ <:]/.test(text) ? 0.4 * room : 0;
     const tail = text.slice(text.length - this.countFitting(text, tailRoom, text.length - 1, -1));
     const head = text.slice(0, this.countFitting(text, room - tailRoom, 0, 1));
+    if (!head) return '';
     return `${head}…${tail}`.replace(/[\ud800-\udbff]?…[\udc00-\udfff]?/, '…');
   }
 

@@ -61,6 +61,8 @@ export function paintHatch(frame: Frame, bands: LossBand[], top: number, height:
   for (const { left, right } of bands) {
     if (right > end)
       frame.fill(hatchOf(frame), Math.max(left, end), top, right - Math.max(left, end), height);
+    for (const x of [left, right - 1])
+      if (x >= end) frame.fill(frame.theme.loss, x, top, 1, height);
     end = Math.max(end, right);
   }
 }

@@ -12,6 +12,7 @@ export function paintRuler(frame: Frame, { base, ticks }: Ruler): void {
   frame.fill(theme.line, 0, RULER_HEIGHT - 1, width + 1, 1);
   for (const { time, label } of ticks) {
     const x = frame.x(time);
+    if (x < 0) continue;
     frame.fill(theme.line, x, 6, 1, RULER_HEIGHT - 6);
     context.fillStyle = theme.muted;
     context.fillText(
