@@ -2,6 +2,7 @@
 #include <sys/stat.h>
 
 #include <algorithm>
+#include <random>
 #include <thread>
 
 #include "proto/limits.h"
@@ -82,6 +83,29 @@ TEST(Import, DamagedGzipIsAnErrorAndNotWrongData) {
   std::string packed = Gzip(Kernels(1000));
   packed[packed.size() - 6] ^= 1;
   EXPECT_THAT(Importer().ImportText(packed), FailsWith("gzip data is damaged"));
+}
+
+// Any other error would be the server's, refusing text that the parser let through.
+TEST(Import, RandomDamageIsKeptCountedOrRefusedWithItsPlace) {
+  const std::string text = Kernels(40, [](int) {
+    return R"("name": "a\u00e9", "args": {"n": -1.5e3, "s": "x\\", "list": [[1], {"b": null}]})";
+  });
+  const std::string_view bytes = "\"\\,: \n0e.-ux\xff\x01{}[]";
+  std::mt19937 random(1);
+  Importer importer;
+  int imported = 0;
+  for (int round = 0; round < 60; ++round) {
+    std::string damaged = text;
+    for (int i = 0; i < 4; ++i) damaged[random() % text.size()] = bytes[random() % bytes.size()];
+    const StatusOr<pb::Capture> capture = importer.ImportText(damaged);
+    if (!capture.ok()) {
+      ASSERT_THAT(capture, FailsWith("byte ")) << damaged;
+      continue;
+    }
+    ++imported;
+    ASSERT_TRUE(capture->slices() == 40 || capture->lost() > 0) << damaged;
+  }
+  EXPECT_GT(imported, 10);
 }
 
 TEST(Import, InputPastALimitIsRefusedWithItsPlace) {

@@ -10,7 +10,7 @@
 namespace gputide::agent::chrome {
 namespace {
 
-constexpr std::string_view kCategoryKey = "category";
+constexpr const char* kCategoryKey = "category";
 
 enum class Meaning : uint8_t {
   kRepeats,
@@ -26,7 +26,7 @@ enum class Meaning : uint8_t {
 // A key that never repeats and is missing here costs space, not correctness: see ShapeTable.
 Meaning MeaningOf(std::string_view key) {
   static const auto kMeanings = [] {
-    absl::flat_hash_map<std::string_view, Meaning> meanings = {
+    absl::flat_hash_map<absl::string_view, Meaning> meanings = {
         {"correlation", Meaning::kCorrelation},
         {"correlation_id", Meaning::kCorrelation},
         {"device", Meaning::kDevice},
@@ -49,7 +49,7 @@ Meaning MeaningOf(std::string_view key) {
     }
     return meanings;
   }();
-  const auto entry = kMeanings.find(key);
+  const auto entry = kMeanings.find(absl::string_view(key.data(), key.size()));
   return entry == kMeanings.end() ? Meaning::kRepeats : entry->second;
 }
 

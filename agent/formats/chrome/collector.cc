@@ -33,7 +33,11 @@ uint64_t KeyOf(const Event& event) {
   // PyTorch numbers these from 1 in each process.
   const bool is_local =
       event.id_is_local || event.category == "fwdbwd" || event.category == "forward_backward";
-  return absl::HashOf(event.category, event.scope, event.id, is_local ? event.pid : "");
+  // Adding a number keeps flows in their order, so that the server appends links to its indexes.
+  const std::optional<int64_t> number = json::ParseInteger(event.id);
+  return absl::HashOf(event.category, event.scope, number ? "" : event.id,
+                      is_local ? event.pid : "") +
+         number.value_or(0);
 }
 
 std::string_view ValueOf(std::span<const Argument> arguments, std::string_view key) {
@@ -55,6 +59,7 @@ Record PointAt(const SliceEvent& slice, int64_t dur_ns, uint64_t flow, Step step
 
 Status Collector::Add(const EventBatch& batch) {
   batch_ = &batch;
+  recent_ = nullptr;
   for (const Event& event : batch.events) {
     Status status = Add(event);
     if (status.ok() && trace_.layout.status().ok()) continue;
@@ -208,11 +213,16 @@ void Collector::AddMetadata(const Event& event) {
 
 ThreadIndex Collector::ThreadOf(const Event& event, char phase) {
   Layout& layout = trace_.layout;
-  const Ident pid = layout.Identify(event.pid);
-  if (!IsOneOf(phase, "benSTpF")) {
-    return layout.Add(Thread{pid, layout.Identify(event.tid), Thread::Type::kThread});
+  if (IsOneOf(phase, "benSTpF")) {
+    return layout.Add(Thread{layout.Identify(event.pid),
+                             layout.Name(json::Unescape(event.category)), Thread::Type::kAsync});
   }
-  return layout.Add(Thread{pid, layout.Name(json::Unescape(event.category)), Thread::Type::kAsync});
+  if (recent_ == nullptr || event.pid != recent_->pid || event.tid != recent_->tid) {
+    recent_ = &event;
+    recent_thread_ = layout.Add(
+        Thread{layout.Identify(event.pid), layout.Identify(event.tid), Thread::Type::kThread});
+  }
+  return recent_thread_;
 }
 
 std::optional<int64_t> Collector::ParseTime(const Event& event, std::string_view field,

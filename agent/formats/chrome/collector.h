@@ -41,6 +41,9 @@ class Collector {
   SliceRecorder recorder_;
   RangeMatcher ranges_;
   const EventBatch* batch_ = nullptr;
+  // The batch's last event whose thread was looked up. The next is usually on the same one.
+  const Event* recent_ = nullptr;
+  ThreadIndex recent_thread_{};
   bool saw_event_ = false;
 };
 

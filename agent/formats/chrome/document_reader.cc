@@ -8,6 +8,8 @@ namespace gputide::agent::chrome {
 namespace {
 
 constexpr size_t kNone = std::string_view::npos;
+// In a batch. An event takes far more memory than the shortest text for one.
+constexpr size_t kMaxOneByOne = 8192;
 
 std::string Unexpected(std::string_view text, std::string_view expected) {
   return fmt::format("not a trace, or a damaged one: expected {}, found \"{}\"", expected,
@@ -146,7 +148,7 @@ Status DocumentReader::ReadOneByOne(EventBatch& batch) {
     if (next == '}' || next == ':') {
       return window_.ErrorAt(at, Unexpected(window_.text().substr(at), "an event"));
     }
-    if (at > 2 * batch_bytes_ && !values.empty()) break;
+    if ((at > 2 * batch_bytes_ && !values.empty()) || values.size() == kMaxOneByOne) break;
     ASSIGN_OR_RETURN(const std::optional<size_t> length, window_.MeasureValue(at, kMaxValueBytes));
     ends_in_event = !length;
     if (ends_in_event) break;

@@ -50,6 +50,12 @@ bool IsBareWord(std::string_view token) {
       token, [](char c) { return absl::ascii_isalnum(c) || c == '.' || c == '-' || c == '+'; });
 }
 
+// Most arguments are, and this is quicker to tell than whether they are numbers.
+bool IsSmallInteger(std::string_view token) {
+  return token.size() <= 18 && (token[0] != '0' || token.size() == 1) &&
+         std::ranges::all_of(token, [](char c) { return c >= '0' && c <= '9'; });
+}
+
 // Reads events into a batch. It visits every value, since simdjson checks only those that are read.
 // Each function returns false for bad JSON. `depth` is that of the container around the value.
 class Walker {
@@ -151,7 +157,7 @@ class Walker {
   static bool IsValidScalar(od::value& value, std::string_view token) {
     if (token[0] == '"') return value.get_raw_json_string().error() == SUCCESS;
     if (token[0] == '-' || absl::ascii_isdigit(token[0])) {
-      return value.get_number().error() == SUCCESS;
+      return IsSmallInteger(token) || value.get_number().error() == SUCCESS;
     }
     return token == "true" || token == "false" || token == "null";
   }

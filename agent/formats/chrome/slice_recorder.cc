@@ -20,7 +20,7 @@ pb::SliceKind KindOfWorkNamed(std::string_view name) {
 
 Class ClassOfSpan(std::string_view category, std::string_view name) {
   // Kineto's categories. Those with capitals are of 2021.
-  static const absl::flat_hash_map<std::string_view, Class> kClasses = {
+  static const absl::flat_hash_map<absl::string_view, Class> kClasses = {
       {"kernel", {Role::kGpuWork, pb::KERNEL}},
       {"Kernel", {Role::kGpuWork, pb::KERNEL}},
       {"gpu_memcpy", {Role::kGpuWork, pb::MEMCPY}},
@@ -37,7 +37,8 @@ Class ClassOfSpan(std::string_view category, std::string_view name) {
       {"python_function", {Role::kHost, pb::CPU}},
       {"overhead", {Role::kHost, pb::CPU}},
   };
-  if (const auto known = kClasses.find(category); known != kClasses.end()) return known->second;
+  const auto known = kClasses.find(absl::string_view(category.data(), category.size()));
+  if (known != kClasses.end()) return known->second;
   if (category.ends_with("_runtime") || category.ends_with("_driver")) {
     return {Role::kHost, pb::API};
   }

@@ -45,9 +45,33 @@ int64_t LeadingDigits(std::string_view whole, std::string_view fraction, size_t 
   return value;
 }
 
+// Nearly every number is digits, with no more decimals than the scale and far from overflow.
+// Negative for any other.
+int64_t ParsePlain(std::string_view text, int scale) {
+  constexpr size_t kSafeDigits = 18;
+  uint64_t value = 0;
+  size_t at = 0;
+  const auto take_digit = [&] {
+    const unsigned digit = at < text.size() ? text[at] - '0' : 10;
+    if (digit > 9) return false;
+    value = value * 10 + digit;
+    ++at;
+    return true;
+  };
+  while (take_digit()) {
+  }
+  if (at == 0 || at + scale > kSafeDigits) return -1;
+  if (at < text.size() && text[at++] != '.') return -1;
+  for (int i = 0; i < scale; ++i) {
+    if (!take_digit()) value *= 10;
+  }
+  return at == text.size() ? static_cast<int64_t>(value) : -1;
+}
+
 }  // namespace
 
 std::optional<int64_t> ParseScaled(std::string_view text, int scale) {
+  if (const int64_t plain = ParsePlain(text, scale); plain >= 0) return plain;
   const bool negative = TakeSign(text);
   const std::string_view whole = TakeDigits(text);
   std::string_view fraction;
@@ -72,6 +96,7 @@ std::optional<int64_t> ParseScaled(std::string_view text, int scale) {
 }
 
 std::optional<int64_t> ParseInteger(std::string_view text) {
+  if (const int64_t plain = ParsePlain(text, 0); plain >= 0) return plain;
   const std::optional<int64_t> value = ParseScaled(text, 0);
   return value == kTooLarge || value == -kTooLarge ? std::nullopt : value;
 }

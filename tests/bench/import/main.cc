@@ -4,6 +4,8 @@
 #include <CLI/CLI.hpp>
 #include <algorithm>
 #include <chrono>
+#include <fstream>
+#include <limits>
 
 #include "proto/rpc/channel.h"
 #include "tests/bench/import/enlarged_trace.h"
@@ -28,6 +30,8 @@ struct Run {
 Run ImportOnce(const std::filesystem::path& file) {
   const test::TempDir data;
   test::ServerProcess server(data.path());
+  // Into the page cache, or this would measure the disk.
+  std::ifstream(file, std::ios::binary).ignore(std::numeric_limits<std::streamsize>::max());
   const auto start = std::chrono::steady_clock::now();
   const test::Outcome outcome =
       test::RunProgram({test::Program("gputide"), "--server", server.address(), "import", file});
