@@ -3,6 +3,7 @@
 #include <CLI/CLI.hpp>
 
 #include "client/command.h"
+#include "client/output/text.h"
 
 namespace gputide::client {
 namespace {
@@ -10,11 +11,17 @@ namespace {
 constexpr const char* kAbout = "What are my GPUs doing, and why are they idle?\n";
 constexpr size_t kHelpColumn = 28;
 
+Status Accept(const Option& option, const std::string& value) {
+  // An unset shell variable must not quietly select a default.
+  if (value.empty()) return Invalid("the value is empty");
+  if (!option.is_path && !IsUtf8(value)) return Invalid("the value is not UTF-8");
+  return option.accept(value);
+}
+
 void Declare(const Option& option, CLI::App& app) {
   const auto accept = [&option](const CLI::results_t& values) {
     for (const std::string& value : values) {
-      // An unset shell variable must not quietly select a default.
-      const Status status = value.empty() ? Invalid("the value is empty") : option.accept(value);
+      const Status status = Accept(option, value);
       if (!status.ok()) throw CLI::ValidationError(option.name, MessageOf(status));
     }
     return true;

@@ -30,7 +30,8 @@ Status Run(const Arguments& arguments, Session& session) {
 std::vector<Option> ImportArguments::Options(bool files_required) {
   Option paths = Texts("FILE", "", "Traces, plain or compressed; several make one capture", files);
   paths.required = files_required;
-  return {paths, Text("--name", "NAME", "The capture's name (default: after the first file)", name),
+  return {Path(paths),
+          Text("--name", "NAME", "The capture's name (default: after the first file)", name),
           Text("--host", "NAME", "Put all files on this host (default: one each)", host)};
 }
 

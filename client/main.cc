@@ -10,7 +10,7 @@ Status Run(const std::vector<std::string>& arguments, Console& console) {
   Location location;
   const std::vector<Option> options = {
       Text("--server", "HOST:PORT", "Use this server (or set GPUTIDE_SERVER)", location.server),
-      Text("--data", "DIR", "Use this data folder (or set GPUTIDE_DATA)", location.data_dir)};
+      Path(Text("--data", "DIR", "Use this data folder (or set GPUTIDE_DATA)", location.data_dir))};
   const std::vector<Command> commands = AllCommands();
   const std::vector<std::string> help = {"--help"};
   ASSIGN_OR_RETURN(const Invocation invocation,

@@ -73,6 +73,11 @@ Option Required(Option option) {
   return option;
 }
 
+Option Path(Option option) {
+  option.is_path = true;
+  return option;
+}
+
 Status UsageError(const std::string& message) {
   Status status = Invalid("{}", message);
   status.SetPayload(kUsagePayload, absl::Cord());

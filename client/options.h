@@ -25,6 +25,8 @@ struct Option {
   std::function<Status(const std::string& value)> accept;
   Takes takes = Takes::kOne;
   bool required = false;
+  // Any other value must be UTF-8.
+  bool is_path = false;
 };
 
 // Each of these writes to its target, which must outlive the parsing.
@@ -37,6 +39,7 @@ Option Number(std::string name, std::string help, int64_t min, int64_t max,
               std::optional<int64_t>& target);
 Option FormatOption(Format& target);
 Option Required(Option option);
+Option Path(Option option);
 
 StatusOr<int64_t> ParseNumber(const std::string& text, int64_t min, int64_t max);
 // Calls `accept` for each part of a value between commas. It may be given more than once too.

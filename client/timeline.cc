@@ -8,6 +8,7 @@ namespace gputide::client {
 namespace {
 
 constexpr int kDefaultWidth = 120;
+constexpr int kMinWidth = 30;
 constexpr int64_t kDrawnLanes = 4;
 constexpr int64_t kDrawnTracks = 30;
 constexpr uint32_t kLanesPerRequest = 32;
@@ -103,7 +104,7 @@ Status Run(const Arguments& arguments, Session& session) {
     console.Note("This capture is empty.");
   } else {
     const auto width = arguments.width.value_or(console.screen().width.value_or(kDefaultWidth));
-    RETURN_IF_ERROR(DrawTimeline(job, summary, static_cast<int>(width),
+    RETURN_IF_ERROR(DrawTimeline(job, summary, std::max(static_cast<int>(width), kMinWidth),
                                  arguments.limit.value_or(abridged ? kDrawnTracks : INT64_MAX),
                                  console));
   }

@@ -21,7 +21,8 @@ struct TimelineJob {
                const std::function<Status(const pb::TimelineResponse&)>& use) const;
 };
 
-// `width` is that of the whole picture. GPUs' busy rows do not count towards `max_tracks`.
+// `width` is that of the whole picture, 30 or more. GPUs' busy rows do not count towards
+// `max_tracks`.
 Status DrawTimeline(const TimelineJob& job, const pb::SummaryResponse& summary, int width,
                     int64_t max_tracks, Console& console);
 

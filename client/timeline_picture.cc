@@ -11,7 +11,6 @@ namespace {
 // The server rounds buckets up to a power of two, so a column gets at least half as many.
 constexpr int kBucketsPerColumn = 32;
 constexpr int kFigureWidth = 6;
-constexpr int kMinColumns = 10;
 constexpr int kMinLabelWidth = 8;
 
 bool IsGpuBusy(const TrackPlace& place) {
@@ -45,7 +44,7 @@ class Picture {
     for (const TrackPlace& place : job.tracks) {
       label_width_ = std::max(label_width_, std::min(Width(LabelOf(place)), width / 4));
     }
-    scale_ = {job.range, std::max(kMinColumns, width - label_width_ - kFigureWidth - 2)};
+    scale_ = {job.range, width - label_width_ - kFigureWidth - 2};
   }
 
   Status Draw(const pb::SummaryResponse& summary, int64_t max_tracks) {

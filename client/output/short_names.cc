@@ -126,12 +126,14 @@ std::string NameShortener::Shorten(std::string_view name, int width) const {
   const Family& family = found->second;
 
   // A word tells more the longer and the rarer it is, and a number tells little.
+  const bool lone_template = family.names.size() == 1 && simple.ends_with('>');
   std::multimap<double, Piece*, std::greater<>> telling;
   std::set<std::string_view> seen = {pieces.front().word};
   for (Piece& piece : pieces) {
     const auto use = family.uses.find(piece.word);
     const size_t uses = use == family.uses.end() ? 1 : use->second;
-    if (uses == family.names.size() || !seen.insert(piece.word).second) continue;
+    const bool shared_by_all = uses == family.names.size() && !lone_template;
+    if (shared_by_all || !seen.insert(piece.word).second) continue;
     const double weight = absl::ascii_isdigit(piece.text.front()) ? 0.25 : 1;
     telling.emplace(weight * static_cast<double>(piece.word.size()) / static_cast<double>(uses),
                     &piece);
@@ -143,7 +145,7 @@ std::string NameShortener::Shorten(std::string_view name, int width) const {
   pieces.front().kept = best.kept = true;
   if (Width(Join(pieces)) > width) {
     const int room = std::max(width / 3, width - Width(best.word) - 1);
-    if (room < kMinFirstWidth) return Truncate(best.word, width);
+    if (room < kMinFirstWidth) return Truncate(std::string(kEllipsis).append(best.word), width);
     std::string first = Truncate(pieces.front().text, room);
     if (!first.ends_with(kEllipsis)) first += kEllipsis;
     return Truncate(first.append(best.word), width);

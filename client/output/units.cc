@@ -47,6 +47,8 @@ std::string_view TakePrefix(double& value) {
 
 std::string FormatDuration(int64_t ns) {
   if (ns < 0) return FormatExact(ns);
+  const int64_t minutes = (ns / 30'000'000'000 + 1) / 2;
+  if (minutes >= 120) return fmt::format("{}h{:02}m", minutes / 60, minutes % 60);
   uint64_t step = 1;
   while (Magnitude(ns) / step >= 10'000 && step < kSecond.ns) step *= 10;
   const uint64_t rounded = (Magnitude(ns) + step / 2) / step * step;

@@ -7,7 +7,7 @@
 // Numbers as people read them.
 namespace gputide::client {
 
-// To four digits: "436.1ms", "950ns".
+// To four digits: "436.1ms", "950ns". From two hours on, "2h05m".
 std::string FormatDuration(int64_t ns);
 // To the nanosecond, with as many decimals as its neighbours in a column: "1.500000ms".
 std::string FormatOffset(int64_t ns);

@@ -76,7 +76,8 @@ TEST(Units, DurationsHaveFourDigits) {
   EXPECT_EQ(FormatDuration(1500), "1.500µs");
   EXPECT_EQ(FormatDuration(436'050'373), "436.1ms");
   EXPECT_EQ(FormatDuration(999'960'000), "1.000s");
-  EXPECT_EQ(FormatDuration(86'400'400'000'000), "86400s");
+  EXPECT_EQ(FormatDuration(7'000'400'000'000), "7000s");
+  EXPECT_EQ(FormatDuration(86'700'400'000'000), "24h05m");
 }
 
 TEST(Units, OtherQuantities) {

@@ -40,6 +40,11 @@ TEST(Import, SameFileTwiceMakesTwoCaptures) {
   EXPECT_THAT(cli.CaptureNames(), ElementsAre(second, first));
 }
 
+TEST(Import, FileNameNeedNotBeUtf8) {
+  const Cli cli;
+  EXPECT_THAT(cli.Run({"import", cli.scratch().Write("caf\xe9.json", ManyKernels(5))}), Exits(0));
+}
+
 TEST(Import, BadFileLeavesNoCaptureAndTheServerGoesOn) {
   const Cli cli(Cli::Mode::kServer);
   const TempDir& dir = cli.scratch();

@@ -32,6 +32,7 @@ TEST(Usage, WrongUsageExitsWithTwoAndTouchesNothing) {
            {{"top"}, "CAPTURE"},
            {{"import"}, "FILE"},
            {{"rm", ""}, "CAPTURE"},
+           {{"top", "\xff"}, "UTF-8"},
            {{"top", "c", "d"}, "not expected: d"},
            {{"top", "c", "--colour"}, "--colour"},
            {{"top", "c", "--format", "xml"}, "table|csv|json"},
