@@ -126,6 +126,12 @@ Status DecodeArgs(std::string_view bytes, Block& block) {
 
 }  // namespace
 
+void Block::AppendArgs(std::string_view own_args) {
+  args_ends.resize(size());
+  args.append(own_args);
+  args_ends.push_back(static_cast<uint32_t>(args.size()));
+}
+
 std::string EncodeColumns(const Block& block) {
   const std::span<const Slice> slices = block.slices;
   const std::span<uint64_t> column = ScratchColumn(0, slices.size());

@@ -54,11 +54,7 @@ struct Block {
   }
 
   void Append(const Slice& slice, std::string_view own_args) {
-    if (!own_args.empty() || !args_ends.empty()) {
-      args_ends.resize(size());
-      args.append(own_args);
-      args_ends.push_back(static_cast<uint32_t>(args.size()));
-    }
+    if (!own_args.empty() || !args_ends.empty()) AppendArgs(own_args);
     slices.push_back(slice);
   }
 
@@ -69,6 +65,9 @@ struct Block {
     args_ends.clear();
     args.clear();
   }
+
+ private:
+  void AppendArgs(std::string_view own_args);
 };
 
 inline constexpr uint32_t kBlockFormat = 1;

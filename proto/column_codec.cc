@@ -12,6 +12,13 @@
 #include <numeric>
 #include <vector>
 
+// Compiled once for each width of vector, and chosen when the program loads.
+#if defined(__x86_64__) && !defined(__clang__)
+#define GPUTIDE_VECTORISED __attribute__((target_clones("arch=x86-64-v4", "avx2", "default")))
+#else
+#define GPUTIDE_VECTORISED
+#endif
+
 namespace gputide {
 namespace {
 
@@ -49,14 +56,26 @@ std::span<char> Scratch(size_t size) {
 
 int BitWidth(uint64_t value) { return static_cast<int>(std::bit_width(value)); }
 
-// Traces with microsecond or tick resolution have a common factor.
-uint64_t CommonFactor(std::span<const uint64_t> values) {
-  uint64_t factor = 0;
-  for (const uint64_t value : values) {
-    if (factor == 0 || value % factor != 0) factor = std::gcd(factor, value);
-    if (factor == 1) break;
+// Traces with microsecond or tick resolution have a common factor. Divides all values by it.
+GPUTIDE_VECTORISED uint64_t DivideByCommonFactor(std::span<uint64_t> values) {
+  // Twos are common, and are taken out without dividing.
+  const int twos =
+      std::countr_zero(std::reduce(values.begin(), values.end(), uint64_t{0}, std::bit_or()));
+  if (twos == 64) return 1;
+  if (twos > 0) {
+    for (uint64_t& value : values) value >>= twos;
   }
-  return std::max<uint64_t>(factor, 1);
+  uint64_t odd = 0;
+  for (const uint64_t value : values) {
+    if (odd == 0 || value % odd != 0) odd = std::gcd(odd, value);
+    if (odd == 1) return uint64_t{1} << twos;
+  }
+  for (uint64_t& value : values) value /= odd;
+  return odd << twos;
+}
+
+GPUTIDE_VECTORISED void Scale(std::span<uint64_t> values, uint64_t factor, uint64_t base) {
+  for (uint64_t& value : values) value = base + value * factor;
 }
 
 // The low bits that no entropy coder would shrink: those well below the typical magnitude.
@@ -73,6 +92,54 @@ int NoiseBits(std::span<const uint64_t> values, int width) {
   return noise > 0 && width - noise == 9 ? noise + 1 : noise;
 }
 
+inline uint64_t LoadBits(const char* packed, size_t index, size_t bits) {
+  uint64_t word = 0;
+  std::memcpy(&word, packed + (index * bits / 8), sizeof word);
+  return (word >> (index * bits % 8)) & ((uint64_t{1} << bits) - 1);
+}
+
+// Eight values fill whole bytes, so with the width known every shift is a constant.
+template <size_t kBits>
+void Unpack(std::string_view packed, uint64_t base, std::span<uint64_t> values) {
+  if constexpr (kBits == 0) return void(std::ranges::fill(values, base));
+  for (; values.size() >= 8 && packed.size() >= kBits + sizeof(uint64_t);
+       values = values.subspan(8)) {
+#pragma GCC unroll 8
+    for (size_t i = 0; i < 8; ++i) values[i] = base + LoadBits(packed.data(), i, kBits);
+    packed.remove_prefix(kBits);
+  }
+  // The last loads would reach past the end.
+  std::array<char, 2 * (kBits + sizeof(uint64_t))> padded{};
+  std::ranges::copy(packed, padded.begin());
+  for (size_t i = 0; i < values.size(); ++i) values[i] = base + LoadBits(padded.data(), i, kBits);
+}
+
+constexpr auto kUnpackers = []<size_t... kBits>(std::index_sequence<kBits...>) {
+  return std::array{&Unpack<kBits>...};
+}(std::make_index_sequence<kMaxPlainBits + 1>());
+
+GPUTIDE_VECTORISED void AddPlane(const uint8_t* __restrict plane, uint64_t shift,
+                                 uint64_t* __restrict values, size_t size) {
+  for (size_t i = 0; i < size; ++i) values[i] += uint64_t{plane[i]} << shift;
+}
+
+GPUTIDE_VECTORISED void TakePlane(const uint64_t* __restrict values, uint64_t shift,
+                                  char* __restrict plane, size_t size) {
+  for (size_t i = 0; i < size; ++i) plane[i] = static_cast<char>(values[i] >> shift);
+}
+
+// Subtracts the least value from all, and returns it with the greatest.
+GPUTIDE_VECTORISED std::pair<uint64_t, uint64_t> Rebase(std::span<uint64_t> values) {
+  uint64_t least = values.empty() ? 0 : values[0];
+  uint64_t greatest = least;
+  for (const uint64_t value : values) {
+    least = std::min(least, value);
+    greatest = std::max(greatest, value);
+  }
+  for (uint64_t& value : values) value -= least;
+  return {least, greatest};
+}
+
 }  // namespace
 
 void ColumnWriter::Varint(uint64_t value) {
@@ -83,20 +150,8 @@ void ColumnWriter::Varint(uint64_t value) {
 }
 
 void ColumnWriter::Column(std::span<uint64_t> values, Packing packing) {
-  uint64_t base = values.empty() ? 0 : values[0];
-  uint64_t top = base;
-  for (const uint64_t value : values) {
-    base = std::min(base, value);
-    top = std::max(top, value);
-  }
-  uint64_t factor = 1;
-  if (top != base) {
-    for (uint64_t& value : values) value -= base;
-    factor = CommonFactor(values);
-  }
-  if (factor != 1) {
-    for (uint64_t& value : values) value /= factor;
-  }
+  const auto [base, top] = Rebase(values);
+  const uint64_t factor = DivideByCommonFactor(values);
   const int width = BitWidth((top - base) / factor);
   int plain_bits = width;
   if (width > 0 && values.size() >= kMinValuesToCompress && packing != Packing::kBits) {
@@ -112,8 +167,7 @@ void ColumnWriter::Column(std::span<uint64_t> values, Packing packing) {
   PackBits(values, plain_bits);
   std::string plane(plain_bits < width ? values.size() : 0, '\0');
   for (int shift = plain_bits; shift < width; shift += 8) {
-    std::ranges::transform(values, plane.begin(),
-                           [shift](uint64_t value) { return static_cast<char>(value >> shift); });
+    TakePlane(values.data(), shift, plane.data(), plane.size());
     Compressed(plane);
   }
 }
@@ -179,27 +233,13 @@ void ColumnReader::Column(std::span<uint64_t> values) {
   const std::string_view packed = Take((values.size() * plain_bits + 7) / 8);
   if (!ok_) return;
 
-  if (plain_bits == 0) {
-    std::ranges::fill(values, base);
-  } else {
-    // The copy makes room for loads that reach past the last value.
-    const std::span<char> padded = Scratch(packed.size() + sizeof(uint64_t));
-    std::ranges::copy(packed, padded.begin());
-    const uint64_t mask = (uint64_t{1} << plain_bits) - 1;
-    size_t position = 0;
-    for (uint64_t& value : values) {
-      uint64_t word = 0;
-      std::memcpy(&word, padded.data() + (position >> 3), sizeof word);
-      value = base + ((word >> (position & 7)) & mask) * factor;
-      position += plain_bits;
-    }
-  }
+  kUnpackers[plain_bits](packed, factor == 1 ? base : 0, values);
   for (uint64_t shift = plain_bits; shift < width; shift += 8) {
     const std::span<char> plane = Scratch(values.size());
     Compressed(plane);
-    const uint64_t weight = factor << shift;
-    for (size_t i = 0; i < values.size(); ++i) values[i] += static_cast<uint8_t>(plane[i]) * weight;
+    AddPlane(reinterpret_cast<const uint8_t*>(plane.data()), shift, values.data(), values.size());
   }
+  if (factor != 1) Scale(values, factor, base);
 }
 
 void ColumnReader::Compressed(std::span<char> bytes) {

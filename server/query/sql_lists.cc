@@ -57,13 +57,11 @@ std::unique_ptr<SqlRows> OpenTracks(CaptureFile& file, const pb::Capture& /*capt
   for (const Track& track : layout.tracks()) {
     const pb::Track& info = track.info;
     if (info.type() == pb::Track::BUSY) continue;
-    uint64_t count = 0;
-    for (const Lane& lane : track.lanes) count += lane.count;
     rows->Add(
         {PlaceColumn(layout, info, 1), PlaceColumn(layout, info, 2), PlaceColumn(layout, info, 3),
          info.process_id() == 0 ? SqlValue() : layout.processes().at(info.process_id() - 1).name(),
-         info.name(), TrackTypeName(info.type()), info.id(), Count(track.lanes.size()),
-         Count(count)});
+         info.name(), TrackTypeName(info.type()), info.id(), Count(track.shown_lanes()),
+         Count(track.count())});
   }
   return rows;
 }

@@ -1,9 +1,12 @@
+#include <atomic>
 #include <bit>
 
 #include "proto/clock_map.h"
 #include "server/query/losses.h"
 #include "server/query/reading.h"
+#include "server/query/shared_work.h"
 #include "server/query/timeline_row.h"
+#include "server/store/store.h"
 
 namespace gputide::server {
 namespace {
@@ -29,82 +32,63 @@ Status TooLarge() {
       kMaxEntries, kMaxLabelBytes >> 20);
 }
 
-class TimelineBuilder {
- public:
-  TimelineBuilder(CaptureFile& file, const pb::TimelineRequest& request, Span span,
-                  pb::TimelineResponse& response)
-      : file_(file),
-        request_(request),
-        span_(span),
-        level_(LevelFor(span, request.width())),
-        response_(response) {
-    response.set_bucket_ns(int64_t{1} << level_);
+// The range asked for, with the capture's own ends where it has none, and at least 1 ns long.
+Span Bounded(const Layout& layout, const pb::Range& range, Span span) {
+  if (!range.has_from_ns() || !range.has_to_ns()) {
+    const Span whole = layout.CaptureSpan();
+    if (!range.has_from_ns()) span.start_ns = whole.start_ns;
+    if (!range.has_to_ns()) span.end_ns = whole.end_ns;
   }
+  span.start_ns = std::min(span.start_ns, kMaxTimeNs - 1);
+  span.end_ns = std::max(span.end_ns, span.start_ns + 1);
+  return span;
+}
 
-  Status AddTrack(const Track& track) {
-    const pb::ClockMap& clock = file_.layout().ClockOf(TrackId{track.info.id()});
-    const Span on_host = ToHostSpan(clock, span_);
-    const Span aligned{on_host.start_ns >> level_ << level_, (((on_host.end_ns - 1) >> level_) + 1)
-                                                                 << level_};
-    const int64_t bucket_count = (aligned.end_ns >> level_) - (aligned.start_ns >> level_);
-    // Only a clock map that runs at several times the true rate gets here.
-    if (bucket_count > int64_t{4} * kMaxTimelineWidth) return TooLarge();
+// Adds the track's rows with their places, and nothing in them yet.
+Status AddRows(const Layout& layout, const Track& track, const pb::TimelineRequest& request,
+               Span span, int level, pb::TimelineResponse& response) {
+  const pb::ClockMap& clock = layout.ClockOf(TrackId{track.info.id()});
+  const Span on_host = ToHostSpan(clock, span);
+  const int64_t first = on_host.start_ns >> level;
+  const int64_t end = ((on_host.end_ns - 1) >> level) + 1;
+  // Only a clock map that runs at several times the true rate gets here.
+  if (end - int64_t{4} * kMaxTimelineWidth > first) return TooLarge();
 
-    const bool has_lanes = track.info.type() == pb::Track::SLICES && !track.lanes.empty();
-    size_t end_lane = has_lanes ? track.lanes.size() : 1;
-    if (request_.lane_count() != 0) {
-      end_lane = std::min(end_lane, size_t{request_.first_lane()} + request_.lane_count());
-    }
-    for (uint32_t lane = request_.first_lane(); lane < end_lane; ++lane) {
-      pb::TimelineRow& row = *response_.add_rows();
-      row.set_track_id(track.info.id());
-      row.set_lane(lane);
-      *row.mutable_span() =
-          ToProto({ToCaptureTime(clock, aligned.start_ns), ToCaptureTime(clock, aligned.end_ns)});
-      row.set_host_start_ns(aligned.start_ns);
-      row.set_bucket_count(static_cast<uint32_t>(bucket_count));
-      if (has_lanes) {
-        FillSliceRow(file_, track.lanes[lane], level_, aligned, row);
-      } else if (track.info.type() == pb::Track::COUNTER) {
-        FillCounterRow(file_, track, level_, aligned, row);
-      } else if (track.info.type() == pb::Track::BUSY) {
-        FillBusyRow(file_, track, level_, aligned, row);
-      }
-      entries_ += kEntriesOfRow + row.slices().label_size() + row.buckets().index_size() +
-                  row.counter().index_size();
-      if (entries_ > kMaxEntries) return TooLarge();
-    }
-    return Ok();
+  size_t end_lane = track.shown_lanes();
+  if (request.lane_count() != 0) {
+    end_lane = std::min(end_lane, size_t{request.first_lane()} + request.lane_count());
   }
-
-  Status AddLabels() {
-    std::vector<uint8_t> used(file_.layout().label_limit());
-    for (const pb::TimelineRow& row : response_.rows()) {
-      for (const auto* column : {&row.slices().label(), &row.buckets().longest_label()}) {
-        for (const uint32_t label : *column) used[label < used.size() ? label : 0] = 1;
-      }
-    }
-    size_t bytes = 0;
-    for (uint32_t id = 1; id < used.size(); ++id) {
-      if (used[id] == 0) continue;
-      pb::Label& label = *response_.add_labels();
-      label.set_id(id);
-      label.set_kind(file_.layout().KindOf(LabelId{id}));
-      label.set_name(file_.labels().Name(LabelId{id}));
-      bytes += label.name().size();
-      if (bytes > kMaxLabelBytes) return TooLarge();
-    }
-    return Ok();
+  for (uint32_t lane = request.first_lane(); lane < end_lane; ++lane) {
+    pb::TimelineRow& row = *response.add_rows();
+    row.set_track_id(track.info.id());
+    row.set_lane(lane);
+    *row.mutable_span() =
+        ToProto({ToCaptureTime(clock, first << level), ToCaptureTime(clock, end << level)});
+    row.set_host_start_ns(first << level);
+    row.set_bucket_count(static_cast<uint32_t>(end - first));
   }
+  return response.rows_size() * kEntriesOfRow > kMaxEntries ? TooLarge() : Ok();
+}
 
- private:
-  CaptureFile& file_;
-  const pb::TimelineRequest& request_;
-  const Span span_;
-  const int level_;
-  pb::TimelineResponse& response_;
-  size_t entries_ = 0;
-};
+Status AddLabels(CaptureFile& file, pb::TimelineResponse& response) {
+  std::vector<uint8_t> used(file.layout().label_limit());
+  for (const pb::TimelineRow& row : response.rows()) {
+    for (const auto* column : {&row.slices().label(), &row.buckets().longest_label()}) {
+      for (const uint32_t label : *column) used[label < used.size() ? label : 0] = 1;
+    }
+  }
+  size_t bytes = 0;
+  for (uint32_t id = 1; id < used.size(); ++id) {
+    if (used[id] == 0) continue;
+    pb::Label& label = *response.add_labels();
+    label.set_id(id);
+    label.set_kind(file.layout().KindOf(LabelId{id}));
+    label.set_name(file.labels().Name(LabelId{id}));
+    bytes += label.name().size();
+    if (bytes > kMaxLabelBytes) return TooLarge();
+  }
+  return Ok();
+}
 
 }  // namespace
 
@@ -114,22 +98,28 @@ Status Answer(const QueryContext& context, const pb::TimelineRequest& request,
     return Invalid("a timeline's width must be 1 to {}, not {}", kMaxTimelineWidth,
                    request.width());
   }
-  ASSIGN_OR_RETURN(Span span, SpanOf(request.range()));
-  return ReadCapture(context, request.capture(), [&](CaptureFile& file) -> Status {
-    if (!request.range().has_from_ns() || !request.range().has_to_ns()) {
-      const Span whole = file.layout().CaptureSpan();
-      if (!request.range().has_from_ns()) span.start_ns = whole.start_ns;
-      if (!request.range().has_to_ns()) span.end_ns = whole.end_ns;
-    }
-    span.start_ns = std::min(span.start_ns, kMaxTimeNs - 1);
-    span.end_ns = std::max(span.end_ns, span.start_ns + 1);
-
+  ASSIGN_OR_RETURN(const Span asked, SpanOf(request.range()));
+  ASSIGN_OR_RETURN(const pb::Capture capture, context.store.Find(request.capture()));
+  return ReadCapture(context, capture.id(), [&](CaptureFile& file) -> Status {
+    const Span span = Bounded(file.layout(), request.range(), asked);
+    const int level = LevelFor(span, request.width());
     ASSIGN_OR_RETURN(const auto tracks, FindTracks(file.layout(), request.track_ids()));
-    TimelineBuilder builder(file, request, span, response);
-    for (const Track* track : tracks) RETURN_IF_ERROR(builder.AddTrack(*track));
+    for (const Track* track : tracks) {
+      RETURN_IF_ERROR(AddRows(file.layout(), *track, request, span, level, response));
+    }
+    std::atomic<size_t> entries = response.rows_size() * kEntriesOfRow;
+    const auto fill = [&](CaptureFile& reader, size_t i) {
+      pb::TimelineRow& row = *response.mutable_rows(static_cast<int>(i));
+      FillRow(reader, level, row);
+      const size_t added =
+          row.slices().label_size() + row.buckets().index_size() + row.counter().index_size();
+      return (entries += added) > kMaxEntries ? TooLarge() : Ok();
+    };
+    RETURN_IF_ERROR(ShareWork(context.store, capture.id(), file, response.rows_size(), fill));
+    response.set_bucket_ns(int64_t{1} << level);
     response.set_lost(CountLost(file, span, response.mutable_losses()));
     response.set_revision(file.layout().revision());
-    return builder.AddLabels();
+    return AddLabels(file, response);
   });
 }
 

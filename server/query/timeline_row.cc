@@ -28,8 +28,6 @@ constexpr auto kCountOf = [](const auto& bucket) {
   return std::min<uint64_t>(bucket.count, std::numeric_limits<uint32_t>::max());
 };
 
-}  // namespace
-
 void FillSliceRow(CaptureFile& file, const Lane& lane, int level, Span span, pb::TimelineRow& row) {
   std::vector<SliceBucket> buckets = SliceBuckets(file, lane, level, span);
   const int64_t bucket_ns = int64_t{1} << level;
@@ -119,6 +117,21 @@ void FillBusyRow(CaptureFile& file, const Track& track, int level, Span span,
   FillColumn(buckets, row.mutable_buckets()->mutable_busy_ns(), [level](const BusyBucket& bucket) {
     return std::min(bucket.busy_ns, int64_t{1} << level);
   });
+}
+
+}  // namespace
+
+void FillRow(CaptureFile& file, int level, pb::TimelineRow& row) {
+  const Track& track = file.layout().track(TrackId{row.track_id()});
+  const Span span{row.host_start_ns(), ((row.host_start_ns() >> level) + row.bucket_count())
+                                           << level};
+  if (track.info.type() == pb::Track::COUNTER) {
+    FillCounterRow(file, track, level, span, row);
+  } else if (track.info.type() == pb::Track::BUSY) {
+    FillBusyRow(file, track, level, span, row);
+  } else if (!track.lanes.empty()) {
+    FillSliceRow(file, track.lanes[row.lane()], level, span, row);
+  }
 }
 
 }  // namespace gputide::server

@@ -19,15 +19,12 @@ pb::TrackInfo DescribeTrack(const Layout& layout, const Track& track) {
   const TrackId id{track.info.id()};
   pb::TrackInfo info;
   *info.mutable_track() = track.info;
-  info.set_lanes(track.info.type() == pb::Track::SLICES ? std::max<size_t>(track.lanes.size(), 1)
-                                                        : 1);
-  Span extent = track.info.type() == pb::Track::BUSY ? BusySeries(layout, id).extent : Span{};
+  info.set_lanes(track.shown_lanes());
+  info.set_count(track.count());
+  const Span extent =
+      track.info.type() == pb::Track::BUSY ? BusySeries(layout, id).extent : track.extent();
   KindSet kinds = 0;
-  for (const Lane& lane : track.lanes) {
-    extent = extent.Hull(lane.extent);
-    kinds |= lane.kinds;
-    info.set_count(info.count() + lane.count);
-  }
+  for (const Lane& lane : track.lanes) kinds |= lane.kinds;
   if (!extent.empty()) *info.mutable_span() = ToProto(ToCaptureSpan(layout.ClockOf(id), extent));
   for (int kind = pb::SliceKind_MIN; kind <= pb::SliceKind_MAX; ++kind) {
     if ((kinds & KindBit(pb::SliceKind(kind))) != 0) info.add_kinds(pb::SliceKind(kind));

@@ -25,7 +25,7 @@ void Fold(const Bucket& bucket, std::vector<Bucket>& buckets) {
   if (!buckets.empty() && buckets.back().index == bucket.index) {
     buckets.back().Merge(bucket);
   } else {
-    buckets.push_back(bucket);
+    buckets.emplace_back() = bucket;
   }
 }
 
@@ -61,8 +61,8 @@ std::string EncodeTile(Node node, const std::vector<Bucket>& buckets) {
 
 // Folds the tile's buckets that start in `span` into those of `level`, which is no finer.
 template <typename Bucket>
-bool DecodeTile(Node node, std::string_view tile, Span span, int level,
-                std::vector<Bucket>& buckets) {
+[[gnu::flatten]] bool DecodeTile(Node node, std::string_view tile, Span span, int level,
+                                 std::vector<Bucket>& buckets) {
   constexpr size_t kFields = Bucket::kColumns.size();
   constexpr size_t kMostBuckets = size_t{1} << kLog2BucketsInNode;
   ColumnReader reader(tile);

@@ -83,12 +83,10 @@ std::string CaptureFile::Args(const Lane& lane, const Slice& slice, std::string_
 pb::Capture CaptureFile::Figures() {
   pb::Capture figures;
   for (const Track& track : layout_.tracks()) {
-    uint64_t count = 0;
-    for (const Lane& lane : track.lanes) count += lane.count;
     if (track.info.type() == pb::Track::COUNTER) {
-      figures.set_samples(figures.samples() + count);
+      figures.set_samples(figures.samples() + track.count());
     } else {
-      figures.set_slices(figures.slices() + count);
+      figures.set_slices(figures.slices() + track.count());
     }
   }
   if (const Span span = layout_.CaptureSpan(); !span.empty())

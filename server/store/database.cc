@@ -2,6 +2,7 @@
 
 #include <sqlite3.h>
 
+#include "server/store/checkpointer.h"
 #include "server/store/sqlite_heap.h"
 
 namespace gputide::server {
@@ -78,7 +79,10 @@ std::string_view Rows::Bytes(int column) const {
   return {bytes, static_cast<size_t>(sqlite3_column_bytes(statement_, column))};
 }
 
+Database::Database() = default;
+
 Database::~Database() {
+  checkpointer_.reset();
   for (const auto& [sql, statements] : idle_statements_) {
     for (sqlite3_stmt* statement : statements) sqlite3_finalize(statement);
   }
@@ -113,6 +117,7 @@ Status Database::Open(const std::filesystem::path& path, Access access, const Sc
                "{} has schema version {}, and this gputide reads version {}; upgrade gputide",
                path_.string(), version, schema.version));
   }
+  if (access == Access::kWrite) checkpointer_ = std::make_unique<Checkpointer>(connection_);
   return status_;
 }
 
@@ -137,11 +142,7 @@ int64_t Database::LastRowId() const { return sqlite3_last_insert_rowid(connectio
 int64_t Database::RowsChanged() const { return sqlite3_changes(connection_); }
 
 void Database::Checkpoint() {
-  constexpr int kWaitForReadersMs = 20;
-  sqlite3_busy_timeout(connection_, kWaitForReadersMs);
-  // Whatever stops it, the data stays safe in the log.
-  sqlite3_wal_checkpoint_v2(connection_, nullptr, SQLITE_CHECKPOINT_TRUNCATE, nullptr, nullptr);
-  sqlite3_busy_timeout(connection_, kBusyTimeoutMs);
+  if (checkpointer_ != nullptr) checkpointer_->EmptyLog();
 }
 
 uint64_t Database::DiskBytes() const {

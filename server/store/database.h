@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <memory>
 #include <optional>
 #include <string_view>
 #include <vector>
@@ -15,6 +16,7 @@ struct sqlite3_stmt;
 
 namespace gputide::server {
 
+class Checkpointer;
 class Database;
 
 // A statement under way. What it returns is valid until the next step.
@@ -64,7 +66,7 @@ class Database {
  public:
   enum class Access : uint8_t { kRead, kWrite, kCreate };
 
-  Database() = default;
+  Database();
   Database(const Database&) = delete;
   Database& operator=(const Database&) = delete;
   ~Database();
@@ -115,6 +117,7 @@ class Database {
   std::filesystem::path path_;
   sqlite3* connection_ = nullptr;
   bool writable_ = false;
+  std::unique_ptr<Checkpointer> checkpointer_;
   Status status_;
   // Several for one text, since a statement may be run again while it is under way.
   absl::flat_hash_map<const char*, std::vector<sqlite3_stmt*>> idle_statements_;

@@ -128,9 +128,7 @@ TrackId Layout::BusyTrack(GpuId gpu, ProcessId process) const {
 Span Layout::CaptureSpan() const {
   Span span;
   for (const Track& each : tracks_) {
-    Span extent;
-    for (const Lane& one : each.lanes) extent = extent.Hull(one.extent);
-    span = span.Hull(ToCaptureSpan(host(each.info.host_id()).clock_map(), extent));
+    span = span.Hull(ToCaptureSpan(host(each.info.host_id()).clock_map(), each.extent()));
   }
   return span;
 }

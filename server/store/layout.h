@@ -40,6 +40,21 @@ struct Lane {
 struct Track {
   pb::Track info;
   std::vector<Lane> lanes;
+
+  // A counter's lanes only keep apart samples that share a time, and show as one.
+  size_t shown_lanes() const {
+    return info.type() == pb::Track::SLICES ? std::max<size_t>(lanes.size(), 1) : 1;
+  }
+  uint64_t count() const {
+    uint64_t sum = 0;
+    for (const Lane& lane : lanes) sum += lane.count;
+    return sum;
+  }
+  Span extent() const {
+    Span hull;
+    for (const Lane& lane : lanes) hull = hull.Hull(lane.extent);
+    return hull;
+  }
 };
 
 // Gives the labels of one feed's slices.

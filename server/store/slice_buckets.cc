@@ -9,8 +9,8 @@ void FoldSpill(Span spill, int level, std::vector<SliceBucket>& buckets) {
   });
 }
 
-void FoldSlices(std::span<const Slice> slices, ShapeLabels labels, int level, Span span,
-                std::vector<SliceBucket>& buckets) {
+[[gnu::flatten]] void FoldSlices(std::span<const Slice> slices, ShapeLabels labels, int level,
+                                 Span span, std::vector<SliceBucket>& buckets) {
   const Slice* next = slices.data();
   const Slice* const end = next + slices.size();
   if (next->start_ns < span.start_ns) FoldSpill(next++->extent().Intersect(span), level, buckets);
@@ -18,14 +18,16 @@ void FoldSlices(std::span<const Slice> slices, ShapeLabels labels, int level, Sp
     const Slice* const first = next;
     const int64_t index = first->start_ns >> level;
     const int64_t bucket_end_ns = std::min(BucketSpan(index, level).end_ns, span.end_ns);
-    const Slice* longest = first;
+    int64_t longest_at = 0;
     int64_t longest_ns = 0;
     int64_t sum_ns = 0;
-    for (; next != end && next->start_ns < bucket_end_ns; ++next) {
+    for (int64_t at = 0; next != end && next->start_ns < bucket_end_ns; ++next, ++at) {
       sum_ns += next->dur_ns;
-      longest = next->dur_ns > longest_ns ? next : longest;
+      // A mask, since a branch on which is longer would often be mispredicted.
+      longest_at += (at - longest_at) & ((longest_ns - next->dur_ns) >> 63);
       longest_ns = std::max(longest_ns, next->dur_ns);
     }
+    const Slice* const longest = first + longest_at;
     // Slices of a lane do not overlap, so only the last can reach beyond the bucket.
     const Span spill{bucket_end_ns, next[-1].end_ns()};
     Fold({.index = index,
