@@ -18,8 +18,9 @@ using Clock = std::chrono::steady_clock;
 using Connection = std::unique_ptr<sqlite3, decltype(&sqlite3_close)>;
 using Statement = std::unique_ptr<sqlite3_stmt, decltype(&sqlite3_finalize)>;
 
-constexpr int kMostQueriesAtOnce = 2;
+constexpr int kMostQueriesAtOnce = 8;
 constexpr int64_t kHeapBytes = 64 << 20;
+constexpr int64_t kHeapBytesOfAll = 2 * kHeapBytes;
 constexpr int kMaxSqlBytes = 1 << 20;
 constexpr int kMaxValueBytes = 4 << 20;
 constexpr uint32_t kDefaultTimeLimitMs = 30'000;
@@ -72,7 +73,7 @@ class SqlRun {
                  }} {}
 
   Status Run() {
-    const ScopedSqliteHeapLimit heap_limit(kHeapBytes);
+    const ScopedSqliteHeapLimit heap_limit(kHeapBytes, kHeapBytesOfAll);
     SqlCaptures captures(context_);
     sqlite3* opened = nullptr;
     int result =
@@ -150,7 +151,10 @@ class SqlRun {
         if (bytes > kHeapBytes / 4) return Invalid("a row is over {} MB", kHeapBytes >> 22);
       }
       if (bytes < kPartBytes) continue;
+      // A slow reader, such as a pager, does not use up the query's time.
+      const Clock::time_point sending = Clock::now();
       RETURN_IF_ERROR(sink_(part));
+      deadline_ += Clock::now() - sending;
       part.Clear();
       bytes = 0;
     }
@@ -167,8 +171,9 @@ class SqlRun {
     if (context_.cancelled()) return Error(Code::kCancelled, "the query was cancelled");
     const std::string message = sqlite3_errmsg(connection);
     if (sqlite3_errcode(connection) == SQLITE_NOMEM || message.ends_with("out of memory")) {
-      return Error(Code::kResourceExhausted, "the query passed its memory limit of {} MB",
-                   kHeapBytes >> 20);
+      return Error(Code::kResourceExhausted,
+                   "the query passed its memory limit of {} MB, or {} MB with those beside it",
+                   kHeapBytes >> 20, kHeapBytesOfAll >> 20);
     }
     if (sqlite3_errcode(connection) == SQLITE_AUTH) return ReadOnly();
     if (message.starts_with("no such table")) {
@@ -181,7 +186,7 @@ class SqlRun {
   const pb::SqlRequest& request_;
   const SqlSink& sink_;
   const std::chrono::milliseconds time_limit_;
-  const Clock::time_point deadline_;
+  Clock::time_point deadline_;
   const QueryContext context_;
 };
 

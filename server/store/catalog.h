@@ -26,13 +26,12 @@ class Catalog {
 
   // Adds or replaces by id.
   Status Save(const pb::Capture& capture);
-  // The same, in memory only.
-  void Remember(const pb::Capture& capture);
   Status Remove(const std::string& id);
-
- private:
+  // The same two, in memory only.
+  void Remember(const pb::Capture& capture);
   void Forget(const std::string& id);
 
+ private:
   Database db_;
   absl::flat_hash_map<std::string, pb::Capture> by_id_;
   absl::flat_hash_map<std::string, std::string> id_by_name_;

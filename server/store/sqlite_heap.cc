@@ -2,18 +2,31 @@
 
 #include <sqlite3.h>
 
+#include <atomic>
 #include <optional>
 
 namespace gputide::server {
 namespace {
 
 sqlite3_mem_methods system_heap;
-thread_local std::optional<int64_t> bytes_left;
+struct Budget {
+  int64_t limit;
+  int64_t limit_of_all;
+  int64_t taken = 0;
+};
+thread_local std::optional<Budget> budget;
+std::atomic<int64_t> taken_by_all = 0;
 
-bool Fits(int64_t bytes) { return !bytes_left || bytes <= *bytes_left; }
+bool Fits(int64_t bytes) {
+  return !budget ||
+         (budget->taken + bytes <= budget->limit && taken_by_all + bytes <= budget->limit_of_all);
+}
 
 void Count(void* memory, int64_t sign) {
-  if (bytes_left && memory != nullptr) *bytes_left -= sign * system_heap.xSize(memory);
+  if (!budget || memory == nullptr) return;
+  const int64_t bytes = sign * system_heap.xSize(memory);
+  budget->taken += bytes;
+  taken_by_all += bytes;
 }
 
 void* Allocate(int bytes) {
@@ -50,8 +63,14 @@ Status InstallSqliteHeap() {
   return kInstalled ? Ok() : Error(Code::kInternal, "SQLite was in use before the store began");
 }
 
-ScopedSqliteHeapLimit::ScopedSqliteHeapLimit(int64_t bytes) { bytes_left = bytes; }
+ScopedSqliteHeapLimit::ScopedSqliteHeapLimit(int64_t bytes, int64_t bytes_of_all) {
+  budget = {bytes, bytes_of_all};
+}
 
-ScopedSqliteHeapLimit::~ScopedSqliteHeapLimit() { bytes_left.reset(); }
+ScopedSqliteHeapLimit::~ScopedSqliteHeapLimit() {
+  // Pooled connections keep some, which is no longer this thread's.
+  taken_by_all -= budget->taken;
+  budget.reset();
+}
 
 }  // namespace gputide::server

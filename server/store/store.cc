@@ -42,7 +42,7 @@ StatusOr<std::unique_ptr<Store>> Store::Open(const fs::path& dir) {
 Status Store::Recover() {
   for (const pb::Capture& capture : catalog_.List()) {
     if (capture.state() == pb::Capture::IMPORTING) {
-      RETURN_IF_ERROR(DeleteLocked(capture));
+      RETURN_IF_ERROR(Delete(capture.id()));
     } else if (capture.state() == pb::Capture::RECORDING) {
       // One unreadable capture must not keep the others from opening; its queries will say why.
       const auto file = Read(capture.id());
@@ -68,7 +68,7 @@ StatusOr<pb::Capture> Store::FindLocked(const std::string& capture) const {
 }
 
 StatusOr<pb::Capture> Store::FindOrCreate(const pb::OpenCapture& request) {
-  const std::lock_guard lock(mutex_);
+  std::unique_lock lock(mutex_);
   const bool record = request.mode() == pb::OpenCapture::RECORD;
   std::string name = request.name();
   if (const pb::Capture* found = catalog_.Find(name);
@@ -95,7 +95,8 @@ StatusOr<pb::Capture> Store::FindOrCreate(const pb::OpenCapture& request) {
     status = catalog_.Save(capture);
   }
   if (!status.ok()) {
-    DeleteLocked(capture).IgnoreError();
+    lock.unlock();
+    Delete(capture.id()).IgnoreError();
     return status;
   }
   Notify(capture.id());
@@ -114,26 +115,28 @@ Status Store::Rename(const std::string& capture, const std::string& name) {
 }
 
 Status Store::Delete(const std::string& capture) {
-  const std::lock_guard lock(mutex_);
-  ASSIGN_OR_RETURN(pb::Capture found, FindLocked(capture));
-  return DeleteLocked(std::move(found));
-}
+  std::unique_lock lock(mutex_);
+  ASSIGN_OR_RETURN(pb::Capture doomed, FindLocked(capture));
+  const std::string id = doomed.id();
+  // As a nameless unfinished import it is deleted at the next start, should this be cut short. A
+  // full disk refuses that note, and deleting must work then above all.
+  doomed.set_state(pb::Capture::IMPORTING);
+  doomed.set_name(id);
+  catalog_.Save(doomed).IgnoreError();
+  catalog_.Forget(id);
+  idle_readers_.remove_if([&](const IdleReader& reader) { return reader.id == id; });
+  Notify(id);
 
-Status Store::DeleteLocked(pb::Capture capture) {
-  // As an unfinished import it is deleted at the next start, should this be cut short. A full disk
-  // refuses that note, and deleting must work then above all.
-  capture.set_state(pb::Capture::IMPORTING);
-  catalog_.Save(capture).IgnoreError();
-  idle_readers_.remove_if([&](const IdleReader& reader) { return reader.id == capture.id(); });
+  // Freeing a large file takes long enough to stall everyone else.
+  lock.unlock();
   for (const char* suffix : {"", "-wal", "-shm", "-journal"}) {
-    const std::string path = PathOf(capture.id()).string() + suffix;
+    const std::string path = PathOf(id).string() + suffix;
     std::error_code error;
     fs::remove(path, error);
     if (error) return Error(Code::kInternal, "cannot delete {}: {}", path, error.message());
   }
-  Status status = catalog_.Remove(capture.id());
-  Notify(capture.id());
-  return status;
+  lock.lock();
+  return catalog_.Remove(id);
 }
 
 StatusOr<std::shared_ptr<CaptureFile>> Store::Read(const std::string& capture) {

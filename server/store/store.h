@@ -61,7 +61,6 @@ class Store {
   void Release(IdleReader reader);
   // These need `mutex_`.
   StatusOr<pb::Capture> FindLocked(const std::string& capture) const;
-  Status DeleteLocked(pb::Capture capture);
   void Notify(const std::string& id) const;
 
   const std::filesystem::path dir_;
