@@ -47,8 +47,8 @@ Option List(std::string name, std::string value_name, std::string help,
             const std::function<Status(const std::string& part)>& accept);
 
 template <typename T>
-Option Choice(std::string name, std::string help, std::vector<std::pair<std::string, T>> choices,
-              T& target) {
+Option Choice(std::string name, std::string help,
+              const std::vector<std::pair<std::string, T>>& choices, T& target) {
   std::string words;
   for (const auto& [word, value] : choices) words += (words.empty() ? "" : "|") + word;
   return {std::move(name), words, std::move(help), [choices, words, &target](const auto& given) {

@@ -63,8 +63,8 @@ class SlicePrinter {
   std::unique_ptr<RowPrinter> rows_;
 };
 
-Status List(const Arguments& arguments, const pb::SliceFilter& filter, CaptureView& view,
-            Console& console) {
+Status ListAll(const Arguments& arguments, const pb::SliceFilter& filter, CaptureView& view,
+               Console& console) {
   pb::ListSlicesRequest request;
   *request.mutable_filter() = filter;
   request.set_backward(arguments.reverse);
@@ -171,7 +171,7 @@ Status Run(const Arguments& arguments, Session& session) {
 
   ASSIGN_OR_RETURN(auto view, CaptureView::Open(session, arguments.selection.capture()));
   ASSIGN_OR_RETURN(const auto filter, arguments.selection.Filter(view, console));
-  if (time_count == 0 && !arguments.details) return List(arguments, filter, view, console);
+  if (time_count == 0 && !arguments.details) return ListAll(arguments, filter, view, console);
   const int where = std::ranges::find_if(arguments.times, given) - arguments.times.begin();
   ASSIGN_OR_RETURN(const Found found, time_count == 0
                                           ? FindFirst(arguments, filter, view)

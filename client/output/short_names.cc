@@ -118,7 +118,7 @@ void NameShortener::Learn(std::string_view name) {
 
 std::string NameShortener::Shorten(std::string_view name, int width) const {
   if (Width(name) <= std::min(width, kShortEnough)) return std::string(name);
-  const std::string simple = SimplifySignature(name);
+  std::string simple = SimplifySignature(name);
   if (Width(simple) <= width) return simple;
   std::vector<Piece> pieces = Split(simple);
   const auto found = pieces.empty() ? families_.end() : families_.find(pieces.front().word);

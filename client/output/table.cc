@@ -16,7 +16,7 @@ constexpr size_t kMaxHeldBytes = 4 << 20;
 constexpr size_t kMaxRememberedNames = 256;
 constexpr std::string_view kGap = "  ";
 constexpr int kMinTextWidth = 8;
-// Without a screen, longer text pushes the rest of its own line along.
+// Without a screen, a longer name is shortened, and other text pushes its own line along.
 constexpr int kMaxPaddedWidth = 100;
 
 std::string Show(int64_t value, const Column& column) {
@@ -116,9 +116,10 @@ void TablePrinter::FitTo(int width) {
 }
 
 std::string TablePrinter::Fit(const Layout& layout, const std::string& text) {
-  const auto& screen_width = console_.screen().width;
-  const int width = screen_width ? std::max(layout.width, kMinTextWidth) : INT_MAX;
-  if (columns_[layout.column].style != Style::kName) return Truncate(text, width);
+  const int width = std::max(layout.width, kMinTextWidth);
+  if (columns_[layout.column].style != Style::kName) {
+    return console_.screen().width ? Truncate(text, width) : text;
+  }
   if (short_names_.size() >= kMaxRememberedNames) short_names_.clear();
   const auto [entry, is_new] = short_names_.try_emplace(text);
   if (is_new) entry->second = names_.Shorten(text, width);

@@ -10,7 +10,7 @@
 namespace gputide::client {
 
 // Holds back the first rows to choose the columns' widths, and streams the rest. Only text is ever
-// cut, and only to fit a screen.
+// cut.
 class TablePrinter final : public RowPrinter {
  public:
   TablePrinter(std::vector<Column> columns, Console& console);
