@@ -120,7 +120,7 @@ StatusOr<Reply> RunSql(const Call& call) {
   }
   while (true) {
     SqlMerger merger(call);
-    const Status status = Answer(call.context, request, std::bind_front(&SqlMerger::Add, &merger));
+    Status status = Answer(call.context, request, std::bind_front(&SqlMerger::Add, &merger));
     if (status.ok()) return merger.Finish();
     if (!merger.full() || merger.whole_rows() == 0) return status;
     // Only a query that ends by itself tells what was lost, so ask again for the rows that fit.

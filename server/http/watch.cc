@@ -68,7 +68,7 @@ StatusOr<std::string> DescribeChange(Store& store, const std::string& id) {
   pb::ListCapturesRequest request;
   request.set_capture(id);
   pb::ListCapturesResponse response;
-  const Status status = Answer({.store = store}, request, response);
+  Status status = Answer({.store = store}, request, response);
   if (!status.ok() && status.code() != Code::kNotFound) return status;
   pb::CaptureChange change;
   change.set_id(id);

@@ -17,12 +17,11 @@ namespace beast = boost::beast;
 using asio::ip::tcp;
 
 struct HttpClient::Parts {
-  // Runs a read that was begun with Done() as its handler.
-  beast::error_code Finish() {
+  // Runs a read that was begun with Done() as its handler, which sets `error`.
+  void Finish() {
     io.restart();
     io.run_for(std::chrono::minutes(2));
     if (!io.stopped()) throw std::runtime_error("the server sent nothing for two minutes");
-    return error;
   }
   auto Done() {
     return [this](beast::error_code result, size_t /*bytes*/) { error = result; };
@@ -73,7 +72,8 @@ HttpAnswer HttpClient::Read(bool header_only) {
   parser.body_limit(1 << 30);
   parser.skip(header_only);
   beast::http::async_read(parts_->socket, parts_->buffer, parser, parts_->Done());
-  if (const auto error = parts_->Finish()) throw beast::system_error(error);
+  parts_->Finish();
+  if (parts_->error) throw beast::system_error(parts_->error);
   HttpAnswer answer{.status = parser.get().result_int(), .body = std::move(parser.get().body())};
   for (const auto& field : parser.get()) answer.fields[field.name_string()] = field.value();
   return answer;
@@ -111,7 +111,8 @@ unsigned HttpClient::Upgrade(const Fields& fields) {
 std::optional<pb::CaptureChange> HttpClient::NextChange() {
   beast::flat_buffer message;
   parts_->web_socket.async_read(message, parts_->Done());
-  if (parts_->Finish()) return std::nullopt;
+  parts_->Finish();
+  if (parts_->error) return std::nullopt;
   EXPECT_TRUE(parts_->web_socket.got_binary());
   pb::CaptureChange change;
   EXPECT_TRUE(change.ParseFromString(beast::buffers_to_string(message.data())));
