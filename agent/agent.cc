@@ -133,7 +133,7 @@ StatusOr<pb::Capture> Import(const Channel& server, const ImportOptions& options
                        ? uplink.OpenCapture(NameAfter(Shown(options.files.front(), options)),
                                             pb::OpenCapture::IMPORT_UNDER_FREE_NAME)
                        : uplink.OpenCapture(options.name, pb::OpenCapture::IMPORT));
-  const Status status = FileSender(options, uplink, capture.id()).SendAll();
+  Status status = FileSender(options, uplink, capture.id()).SendAll();
   if (status.ok()) return uplink.CloseCapture(capture.id());
 
   // The server deletes it when the stream ends, but the caller's next call could be sooner.

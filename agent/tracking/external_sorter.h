@@ -1,7 +1,6 @@
 #pragma once
 
 #include <algorithm>
-#include <cstring>
 #include <deque>
 #include <filesystem>
 #include <functional>
@@ -9,6 +8,7 @@
 #include <string>
 #include <string_view>
 #include <type_traits>
+#include <utility>
 #include <vector>
 
 #include "agent/tracking/scratch_file.h"
@@ -90,7 +90,7 @@ class ExternalSorter {
 
     Status Advance(const ScratchFile& file) {
       if (unread.size() < sizeof entry) RETURN_IF_ERROR(Refill(file, sizeof entry));
-      std::memcpy(&entry, unread.data(), sizeof entry);
+      unread.copy(BytesOf(entry).data(), sizeof entry);
       unread.remove_prefix(sizeof entry);
       if (unread.size() < entry.payload_bytes) RETURN_IF_ERROR(Refill(file, entry.payload_bytes));
       payload = unread.substr(0, entry.payload_bytes);

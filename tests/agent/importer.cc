@@ -34,7 +34,7 @@ StatusOr<pb::Capture> Importer::Import(agent::ImportOptions options) {
   if (!capture_id_.empty()) Ask<pb::DeleteCaptureResponse>(pb::DeleteCaptureRequest());
   capture_id_.clear();
   if (options.scratch_dir.empty()) options.scratch_dir = files_.path();
-  ASSIGN_OR_RETURN(const pb::Capture capture, agent::Import(channel_, options));
+  ASSIGN_OR_RETURN(pb::Capture capture, agent::Import(channel_, options));
   capture_id_ = capture.id();
   return capture;
 }

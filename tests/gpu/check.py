@@ -25,7 +25,8 @@ def run_json(*command: object) -> Rows:
 
 def busy_ns(work: Rows) -> int:
     total = reached = 0
-    for start, end in sorted((each["start_ns"], each["start_ns"] + each["dur_ns"]) for each in work):
+    for start, length in sorted((each["start_ns"], each["dur_ns"]) for each in work):
+        end = start + length
         total += max(0, end - max(start, reached))
         reached = max(reached, end)
     return total

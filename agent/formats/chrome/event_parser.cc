@@ -17,11 +17,12 @@ using simdjson::SUCCESS;
 static_assert(EventParser::kPaddingBytes >= simdjson::SIMDJSON_PADDING);
 
 // The key runs up to the last quote before its value.
-std::string_view RawKey(od::field& field, const char* value) {
+std::string_view RawKey(od::field& field, std::string_view token) {
+  const char* end = token.data();
   const char* begin = field.key().raw();
-  while (*--value != '"') {
+  while (*--end != '"') {
   }
-  return {begin, static_cast<size_t>(value - begin)};
+  return {begin, static_cast<size_t>(end - begin)};
 }
 
 // Calls `bool visit(key, value, token)` for each member. `token` is the value's first.
@@ -31,7 +32,7 @@ bool ForEachMember(od::object object, const Visit& visit) {
     od::field field;
     if (std::move(member).get(field) != SUCCESS) return false;
     const std::string_view token = json::TrimEnd(field.value().raw_json_token());
-    if (token.empty() || !visit(RawKey(field, token.data()), field.value(), token)) return false;
+    if (token.empty() || !visit(RawKey(field, token), field.value(), token)) return false;
   }
   return true;
 }
@@ -214,8 +215,8 @@ bool IsAtEnd(od::document& document) {
   return document.current_location().error() == simdjson::OUT_OF_BOUNDS;
 }
 
-uint64_t OffsetOf(const char* position, const EventBatch& batch) {
-  return batch.place.offset + (position - batch.text.data());
+uint64_t OffsetOf(std::string_view part, const EventBatch& batch) {
+  return batch.place.offset + (part.data() - batch.text.data());
 }
 
 }  // namespace
@@ -234,7 +235,7 @@ struct EventParser::Parser {
       od::value value;
       od::object object;
       if (element.get(value) != SUCCESS) return false;
-      const uint64_t offset = OffsetOf(value.raw_json_token().data(), batch);
+      const uint64_t offset = OffsetOf(value.raw_json_token(), batch);
       if (value.get(object) != SUCCESS || !walker.ReadEvent(object, offset)) return false;
     }
     return IsAtEnd(document);
@@ -266,7 +267,7 @@ bool EventParser::ParseArray(std::string_view array, EventBatch& batch) {
 }
 
 void EventParser::ParseOne(std::string_view value, EventBatch& batch) {
-  const uint64_t offset = OffsetOf(value.data(), batch);
+  const uint64_t offset = OffsetOf(value, batch);
   if (parser_->ReadObject(value, offset, batch)) return;
   std::string& repaired = batch.rewritten.emplace_back(json::RepairStrings(value));
   const size_t length = repaired.size();

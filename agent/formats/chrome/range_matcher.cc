@@ -3,7 +3,6 @@
 #include <absl/container/flat_hash_set.h>
 
 #include <algorithm>
-#include <cstring>
 
 namespace gputide::agent::chrome {
 namespace {
@@ -19,7 +18,7 @@ void AppendPart(std::string_view part, std::string& payload) {
 
 std::string_view TakePart(std::string_view& payload) {
   uint32_t size = 0;
-  std::memcpy(&size, payload.data(), sizeof size);
+  payload.copy(BytesOf(size).data(), sizeof size);
   const std::string_view part = payload.substr(sizeof size, size);
   payload.remove_prefix(sizeof size + size);
   return part;
@@ -29,7 +28,7 @@ std::string_view NameIn(std::string_view payload) { return TakePart(payload); }
 
 // Adds its arguments to `arguments`.
 SliceEvent Unpack(std::string_view payload, std::vector<Argument>& arguments) {
-  const SliceEvent event{.name = TakePart(payload), .category = TakePart(payload)};
+  SliceEvent event{.name = TakePart(payload), .category = TakePart(payload)};
   while (!payload.empty()) arguments.push_back({TakePart(payload), TakePart(payload)});
   return event;
 }
@@ -98,7 +97,7 @@ Status RangeMatcher::End(const Edge& edge, std::string_view payload, const TimeF
   slice.start_ns = begin.edge.time_ns;
   slice.dur_ns = edge.time_ns - begin.edge.time_ns;
   slice.offset = begin.edge.offset;
-  const Status status = recorder.Add(slice);
+  Status status = recorder.Add(slice);
   return status.ok() ? status : Annotate(status, fmt::format("byte {}", slice.offset));
 }
 

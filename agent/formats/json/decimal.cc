@@ -18,7 +18,7 @@ bool TakeSign(std::string_view& text) {
 std::string_view TakeDigits(std::string_view& text) {
   size_t count = 0;
   while (count < text.size() && text[count] >= '0' && text[count] <= '9') ++count;
-  const std::string_view digits(text.data(), count);
+  const std::string_view digits = text.substr(0, count);
   text.remove_prefix(count);
   return digits;
 }
