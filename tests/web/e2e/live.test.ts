@@ -41,9 +41,21 @@ test('a recording grows on screen, pauses, and is followed again', async () => {
   await growsPast(viewer, paused.to + 400_000_000n);
   const followed = await viewer.range();
   assert.ok(followed.from > paused.from);
-  assert.equal(followed.to - followed.from, paused.to - paused.from);
+  // The ends are rounded to nanoseconds.
+  assert.ok(Math.abs(Number(followed.to - followed.from - (paused.to - paused.from))) <= 1);
   await viewer.press('a');
   await viewer.button('Follow').waitFor();
+  await end(load);
+});
+
+test('a narrow view that follows a recording shows its latest slices', async () => {
+  const load = record('narrow', at(0));
+  const viewer = await site.open('?capture=narrow&follow=1000000');
+  await growsPast(viewer, (await viewer.range()).to + 200_000_000n);
+  await viewer.press('l');
+  const { from, to } = await viewer.range();
+  assert.equal(to - from, 1_000_000n);
+  assert.ok((await viewer.drawnEnd()) > from);
   await end(load);
 });
 

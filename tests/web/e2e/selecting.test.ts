@@ -1,11 +1,20 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { ADD_KERNEL, at, HOSTILE_NAME, kernel, SMALL_TRACE, traceOf } from '../support/trace';
+import {
+  ADD_KERNEL,
+  at,
+  GRAPH_TRACE,
+  HOSTILE_NAME,
+  kernel,
+  SMALL_TRACE,
+  traceOf,
+} from '../support/trace';
 import { eventually, holds, setUp, shows, type Viewer } from '../support/viewer';
 
 const SHORT_ADD = 'CUDAFunctor_add<BFloat16> · vectorized_elementwise_kernel<8>';
 const site = setUp(async (server) => {
   await server.importText('small', SMALL_TRACE);
+  await server.importText('graph', GRAPH_TRACE);
   await server.importText(
     'names',
     traceOf(Array.from({ length: 130 }, (_, i) => kernel(`k${i}`, 7, 200 * i, i + 1))),
@@ -39,6 +48,14 @@ test('a click gives details that are exact to the nanosecond, and an arrow from 
   await holds(viewer.fact('Full name'), [ADD_KERNEL]);
   await viewer.click('stream 7', at(420));
   await shows(viewer.panel, /Click a slice/);
+});
+
+test('the kernels of one launch share an arrow while they lie close together', async () => {
+  const viewer = await site.open('?capture=graph');
+  await viewer.click('main thread', at(10));
+  await eventually(async () => assert.equal(await viewer.fact('Launched').count(), 50));
+  await shows(viewer.panel, /and 11 more/);
+  await viewer.page.locator('#timeline[data-arrows="2"]').waitFor();
 });
 
 test('a slice of a few nanoseconds is drawn and hit in its exact place', async () => {

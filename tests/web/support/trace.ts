@@ -51,3 +51,11 @@ export const SMALL_TRACE = traceOf([
   kernel('gemm', 8, 600, 60),
   ...Array.from({ length: 20_000 }, (_, i) => kernel('tiny', 9, i / 20, i < 10_000 ? 0.01 : 0.045)),
 ]);
+
+/** One launch of 60 kernels in a row, and of one more much later. */
+export const GRAPH_TRACE = traceOf([
+  named('thread_name', 100, 100, 'main thread'),
+  onThread('cuda_runtime', 'cudaGraphLaunch', 0, 30, { correlation: 1 }),
+  ...Array.from({ length: 60 }, (_, i) => kernel('node', 7, 50 + 2 * i, 1, { correlation: 1 })),
+  kernel('last node', 7, 400, 10, { correlation: 1 }),
+]);

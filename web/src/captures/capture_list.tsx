@@ -58,8 +58,11 @@ function NoCaptures() {
         plain or compressed.
       </p>
       <ImportButton />
-      <p>Or import one from a terminal, with this server's gRPC address:</p>
-      <pre>gputide --server HOST:PORT import trace.json.gz</pre>
+      <p>
+        Or import one in a terminal. Add <code>--data</code> or <code>--server</code> if this server
+        does not use the default folder.
+      </p>
+      <pre>gputide import trace.json.gz</pre>
       <p>PyTorch writes such a file with:</p>
       <pre>
         {

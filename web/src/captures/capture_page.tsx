@@ -47,19 +47,18 @@ function FollowButton({ session }: { session: Session }) {
 function Absence({ session }: { session: Session }) {
   const { value, error } = session.listing.state.value;
   const back = <CaptureLink capture="">All captures</CaptureLink>;
-  if (error) {
-    const gone = isNotFound(error);
+  if (isNotFound(error)) {
     return (
-      <Placeholder
-        title={
-          !gone
-            ? 'The capture did not load'
-            : value
-              ? 'This capture was deleted'
-              : 'No such capture'
-        }
-      >
-        {!(gone && value) && <Failure message={error.message} />}
+      <Placeholder title={value ? 'This capture was deleted' : 'No such capture'}>
+        {!value && <p>The server has none called “{session.id}”. If one is made, it opens here.</p>}
+        {back}
+      </Placeholder>
+    );
+  }
+  if (error) {
+    return (
+      <Placeholder title="The capture did not load">
+        <Failure message={error.message} />
         {isUnavailable(error) && <p>The page keeps trying.</p>}
         {back}
       </Placeholder>

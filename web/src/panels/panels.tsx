@@ -1,5 +1,6 @@
 // The drawer under the timeline.
 import { useSignal } from '@preact/signals';
+import { useEffect, useMemo } from 'preact/hooks';
 import { amend, view } from '../state/navigation';
 import type { Session } from '../state/session';
 import { type Panel, PANELS } from '../state/view';
@@ -11,7 +12,6 @@ import { SlicePanel } from './slice';
 import { SqlPanel } from './sql';
 import { SqlConsole } from './sql_console';
 import { TotalsPanel } from './totals';
-import { useEffect, useMemo } from 'preact/hooks';
 
 const TITLES: Record<Panel, string> = {
   slice: 'Slice',

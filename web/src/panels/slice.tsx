@@ -69,7 +69,7 @@ function Relative({
   return (
     <>
       <dt>{RELATIONS[related.relation]}</dt>
-      <dd>
+      <dd class="relative">
         <button class="link" onClick={() => reveal(session, slice)}>
           <SliceName slice={slice} />
         </button>{' '}

@@ -27,6 +27,7 @@ function busyNsOf({ wide, buckets, bucketNs, stretch }: Row): number {
 function paint(session: Session, canvas: HTMLCanvasElement, { width, height }: Size): void {
   const { gpus = [], losses = [] } = session.overview.value.value ?? {};
   const frame = Frame.begin(canvas, width, height, wholeOf(session), theme.value);
+  frame.clear();
   const places = Math.ceil(width / 2);
   const shares = busyShares(
     gpus.map((row) => projectRow(frame.viewport, places, row)),

@@ -4,6 +4,7 @@ import { view } from '../state/navigation';
 import type { Session } from '../state/session';
 import { theme } from '../state/theme';
 import type { Area } from '../state/view';
+import { density } from '../ui/size';
 import { holdsSlices, laneTop, type Placed, RULER_HEIGHT, Screen } from './layout';
 import { Frame } from './paint/frame';
 import { envelopeOf, paintBusy, paintCounter } from './paint/graphs';
@@ -13,8 +14,9 @@ import { paintGrid, paintRuler } from './paint/ruler';
 import { paintAreaRows, paintBracket, paintOutline, paintSelected } from './paint/selection';
 import { type Hit, lanesBetween, Scene } from './scene';
 import { type Ruler, rulerOf } from './ticks';
-import { density } from '../ui/size';
 import { intervalOf } from './viewport';
+
+const MAX_WAIT_MS = 120;
 
 export interface Point {
   x: number;
@@ -38,6 +40,7 @@ export class Renderer {
   private canvas: HTMLCanvasElement | undefined;
   private unwatch: (() => void) | undefined;
   private request = 0;
+  private paintedMs = 0;
 
   constructor(private readonly session: Session) {}
 
@@ -69,9 +72,13 @@ export class Renderer {
     if (!width || !height || !density.value || !capture) return;
     const frame = Frame.begin(canvas, width, height, session.viewport.value, theme.value);
     const screen = new Screen(session.layout.value, view.scroll.value, height);
-    const scene = (this.scene = new Scene(session, frame, screen));
+    const scene = new Scene(session, frame, screen);
     void session.loader.changes.value;
     const complete = session.loader.update(capture, scene.visible, scene.nearby);
+    if (!complete && this.mayWaitForTiles(frame)) return;
+    this.scene = scene;
+    this.paintedMs = performance.now();
+    frame.clear();
 
     const ruler = rulerOf(frame.viewport, session.origin.value, width);
     const area = this.draft.value ?? view.area.value;
@@ -103,6 +110,17 @@ export class Renderer {
       performance.mark('timeline-drawn');
       session.drawn.value = true;
     }
+  }
+
+  /** A narrow view that follows a recording leaps to where nothing is loaded, and would flicker. */
+  private mayWaitForTiles({ width, height }: Frame): boolean {
+    const last = this.scene?.frame;
+    const intact = last?.width === width && last.height === height && this.complete.peek();
+    return (
+      intact &&
+      this.session.followedNs.value !== undefined &&
+      performance.now() - this.paintedMs < MAX_WAIT_MS
+    );
   }
 
   private paintRows(

@@ -15,7 +15,7 @@ export class Frame {
     readonly theme: Theme,
   ) {}
 
-  /** Sizes a canvas for the screen's density, and clears it. */
+  /** Sizes a canvas for the screen's density. */
   static begin(
     canvas: HTMLCanvasElement,
     width: number,
@@ -34,10 +34,10 @@ export class Frame {
     context.imageSmoothingEnabled = false;
     context.font = theme.font;
     context.textBaseline = 'middle';
-    const frame = new Frame(context, width, height, devicePixelRatio, viewport, theme);
-    frame.fill(theme.canvas, 0, 0, width + 1, height + 1);
-    return frame;
+    return new Frame(context, width, height, devicePixelRatio, viewport, theme);
   }
+
+  clear = () => this.fill(this.theme.canvas, 0, 0, this.width + 1, this.height + 1);
 
   x = (time: bigint) => positionOf(this.viewport, time) * this.width;
 

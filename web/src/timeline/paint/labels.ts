@@ -44,7 +44,7 @@ export class TextFitter {
     if (scope) return this.fit(text.slice(scope.length), width);
     const room = width - this.widthOf('…');
     // Generated kernels differ at their ends: gemm_128x64_TN, gemm_128x64_NT.
-    const tailRoom = room > 60 && !/[ <:]/.test(text) ? 0.4 * room : 0;
+    const tailRoom = room > 60 && /\d/.test(text) && !/[ <:]/.test(text) ? 0.4 * room : 0;
     const tail = text.slice(text.length - this.countFitting(text, tailRoom, text.length - 1, -1));
     const head = text.slice(0, this.countFitting(text, room - tailRoom, 0, 1));
     if (!head) return '';

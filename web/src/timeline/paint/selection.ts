@@ -14,6 +14,7 @@ import type { Frame } from './frame';
 import { SLICE_HEIGHT } from './lanes';
 
 const ARROW_HEAD = 6;
+const RUN_GAP = 24;
 
 export interface Box {
   left: number;
@@ -61,7 +62,24 @@ function arrowPath(frame: Frame, from: Box, to: Box): Path2D {
   return path;
 }
 
-/** Outlines the selected slice and its relatives, with an arrow for each. Gives how many arrows. */
+interface Outline extends Box {
+  /** It is hidden above this. Undefined if it only stands for a slice in a closed group. */
+  top: number | undefined;
+}
+
+function outlineOf(frame: Frame, screen: Screen, tree: Tree, slice: Slice): Outline | undefined {
+  const node = tree.byTrack.get(slice.id!.trackId);
+  const y = node && screen.laneY(node, slice.id!.lane);
+  if (!node || y === undefined) return undefined;
+  const item = screen.layout.byKey.get(node.key);
+  const top = item && (screen.isFixed(item) ? RULER_HEIGHT : screen.fixedHeight);
+  return { left: frame.x(slice.startNs), right: frame.x(slice.startNs + slice.durNs), y, top };
+}
+
+/**
+ * Outlines the selected slice and its relatives, with arrows between them, and gives how many.
+ * Relatives that lie close together share one: a graph's launch has hundreds.
+ */
 export function paintSelected(
   frame: Frame,
   screen: Screen,
@@ -69,31 +87,28 @@ export function paintSelected(
   details: SliceDetailsResponse,
 ): number {
   const { context, theme } = frame;
-  function outlined(slice: Slice | undefined, lineWidth: number): Box | undefined {
-    const node = slice?.id && tree.byTrack.get(slice.id.trackId);
-    const y = node && screen.laneY(node, slice.id!.lane);
-    if (!slice || !node || y === undefined) return undefined;
-    const box = { left: frame.x(slice.startNs), right: frame.x(slice.startNs + slice.durNs), y };
-    const item = screen.layout.byKey.get(node.key);
-    const top = item && screen.isFixed(item) ? RULER_HEIGHT : screen.fixedHeight;
-    if (item) frame.below(top, () => paintOutline(frame, box, theme.text, lineWidth));
-    return box;
-  }
-
-  const selected = outlined(details.slice, 2);
+  const selected = details.slice && outlineOf(frame, screen, tree, details.slice);
   if (!selected) return 0;
-  const arrows = new Path2D();
-  const drawn = new Set<string>();
+  const runs: (Outline & { incoming: boolean })[] = [];
   for (const { relation, slice } of details.related) {
-    const other = outlined(slice, 1);
-    const place = other && `${Math.round(frame.near(other.left) / 4)} ${other.y}`;
-    if (!other || !place || drawn.has(place)) continue;
-    drawn.add(place);
+    const other = slice && outlineOf(frame, screen, tree, slice);
+    if (!other) continue;
     const incoming =
       comesBefore(relation) || (relation === Relation.CORRELATED && other.left < selected.left);
+    const run = runs.findLast((one) => one.y === other.y && one.incoming === incoming);
+    if (run && frame.near(other.left) - frame.near(run.right) < RUN_GAP)
+      run.right = Math.max(run.right, other.right);
+    else runs.push({ ...other, incoming });
+  }
+  const arrows = new Path2D();
+  for (const run of runs) {
     arrows.addPath(
-      incoming ? arrowPath(frame, other, selected) : arrowPath(frame, selected, other),
+      run.incoming ? arrowPath(frame, run, selected) : arrowPath(frame, selected, run),
     );
+  }
+  for (const box of [...runs, selected]) {
+    if (box.top)
+      frame.below(box.top, () => paintOutline(frame, box, theme.text, box === selected ? 2 : 1));
   }
   frame.below(RULER_HEIGHT, () => {
     for (const [colour, lineWidth] of [
@@ -105,7 +120,7 @@ export function paintSelected(
       context.stroke(arrows);
     }
   });
-  return drawn.size;
+  return runs.length;
 }
 
 export function paintAreaRows(frame: Frame, area: Area, placed: Placed[]): void {
