@@ -1,5 +1,6 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { end } from '../support/server';
 import { at, kernel, traceOf } from '../support/trace';
 import { eventually, holds, setUp, shows, type Viewer } from '../support/viewer';
@@ -48,14 +49,16 @@ test('a recording grows on screen, pauses, and is followed again', async () => {
   await end(load);
 });
 
-test('a narrow view that follows a recording shows its latest slices', async () => {
+test('a narrow view that follows a recording shows slices, however slowly they come', async () => {
   const load = record('narrow', at(0));
   const viewer = await site.open('?capture=narrow&follow=1000000');
-  await growsPast(viewer, (await viewer.range()).to + 200_000_000n);
+  await viewer.page.route('**/api/Timeline', (route) => sleep(200).then(() => route.continue()));
+  await growsPast(viewer, (await viewer.range()).to + 1_000_000_000n);
   await viewer.press('l');
   const { from, to } = await viewer.range();
   assert.equal(to - from, 1_000_000n);
   assert.ok((await viewer.drawnEnd()) > from);
+  await viewer.page.unrouteAll({ behavior: 'ignoreErrors' });
   await end(load);
 });
 

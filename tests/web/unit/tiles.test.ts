@@ -139,3 +139,13 @@ test('the cache keeps to its budget by dropping what was used longest ago', () =
   assert.ok(kept.length <= 10);
   assert.deepEqual([kept[0], kept.at(-1)], [columns[0], columns.at(-1)]);
 });
+
+test('a frame that uses much of the cache leaves no room to fetch ahead', () => {
+  const cache = new TileCache(1000);
+  const columns = columnsOver({ from: 0n, to: 512n * 8n }, 0);
+  for (const column of columns) put(cache, column);
+  cache.cover(columns)(KEY);
+  assert.equal(cache.hasRoom, false);
+  cache.cover(columns.slice(0, 2))(KEY);
+  assert.equal(cache.hasRoom, true);
+});

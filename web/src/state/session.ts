@@ -75,10 +75,16 @@ export class Session {
     if (placement.kind === 'follow') return placement.spanNs;
     return placement.kind === 'auto' && this.recording.value ? DEFAULT_FOLLOW_NS : undefined;
   });
+  /**
+   * The bounds that a following view keeps to. The timeline moves them on once it has drawn, or a
+   * narrow view would outrun its tiles and never show any.
+   */
+  readonly followedBounds = signal<Interval | undefined>(undefined);
   readonly viewport = computed(() => {
     const placement = view.placement.value;
     if (placement.kind === 'fixed') return placement.viewport;
-    const [bounds, spanNs = Infinity] = [this.bounds.value, this.followedNs.value];
+    const spanNs = this.followedNs.value ?? Infinity;
+    const bounds = (spanNs < Infinity && this.followedBounds.value) || this.bounds.value;
     if (lengthOf(bounds) <= spanNs) return showing(bounds, MARGIN);
     return panned({ start: bounds.to, fraction: 0, spanNs }, MARGIN - 1);
   });

@@ -16,7 +16,7 @@ import { type Hit, lanesBetween, Scene } from './scene';
 import { type Ruler, rulerOf } from './ticks';
 import { intervalOf } from './viewport';
 
-const MAX_WAIT_MS = 120;
+const MAX_WAIT_MS = 1000;
 
 export interface Point {
   x: number;
@@ -75,7 +75,7 @@ export class Renderer {
     const scene = new Scene(session, frame, screen);
     void session.loader.changes.value;
     const complete = session.loader.update(capture, scene.visible, scene.nearby);
-    if (!complete && this.mayWaitForTiles(frame)) return;
+    if (!complete && this.mayWaitForTiles(scene)) return;
     this.scene = scene;
     this.paintedMs = performance.now();
     frame.clear();
@@ -106,21 +106,23 @@ export class Renderer {
     });
     this.rulerBase.value = ruler.base;
     this.complete.value = complete;
+    if (complete || !session.followedNs.value || !session.followedBounds.peek()) {
+      session.followedBounds.value = session.bounds.value;
+    }
     if (complete && !session.drawn.peek()) {
       performance.mark('timeline-drawn');
       session.drawn.value = true;
     }
   }
 
-  /** A narrow view that follows a recording leaps to where nothing is loaded, and would flicker. */
-  private mayWaitForTiles({ width, height }: Frame): boolean {
-    const last = this.scene?.frame;
-    const intact = last?.width === width && last.height === height && this.complete.peek();
-    return (
-      intact &&
-      this.session.followedNs.value !== undefined &&
-      performance.now() - this.paintedMs < MAX_WAIT_MS
-    );
+  /** A view that follows a recording may leap to where nothing is loaded, and would flicker. */
+  private mayWaitForTiles({ frame, screen }: Scene): boolean {
+    const last = this.scene;
+    if (!last || !this.session.followedNs.value || !this.complete.peek()) return false;
+    const sameSize = last.frame.width === frame.width && last.frame.height === frame.height;
+    const sameRows =
+      last.screen.scroll === screen.scroll && last.screen.layout.height === screen.layout.height;
+    return sameSize && sameRows && performance.now() - this.paintedMs < MAX_WAIT_MS;
   }
 
   private paintRows(

@@ -3,7 +3,7 @@ import type { Row } from '../../api/timeline';
 import type { Interval } from '../viewport';
 import { type Column, intersection, laneKey } from './grid';
 
-const BUDGET_BYTES = 32 << 20;
+const BUDGET_BYTES = 40 << 20;
 /** Finer tiles than this cost too much to draw in place of the right ones. */
 const MAX_LEVELS_FINER = 2;
 
@@ -32,13 +32,20 @@ export class TileCache {
   private readonly columns = new Map<string, CachedColumn>();
   private bytes = 0;
   private clock = 0;
+  /** Of the tiles that this frame has used. */
+  private usedBytes = 0;
 
   constructor(private readonly budgetBytes = BUDGET_BYTES) {}
 
   get(column: Column, key: number): Tile | undefined {
     const tile = this.columns.get(column.key)?.tiles.get(key);
-    if (tile) tile.lastUse = this.clock;
+    if (tile) this.use(tile);
     return tile;
+  }
+
+  /** Whether another screenful fits beside what this frame has used, without pushing it out. */
+  get hasRoom(): boolean {
+    return this.usedBytes < 0.4 * this.budgetBytes;
   }
 
   lossesIn = (column: Column) => this.columns.get(column.key)?.losses ?? [];
@@ -65,6 +72,7 @@ export class TileCache {
    */
   cover(wanted: Column[]): (key: number) => Piece[] {
     this.clock++;
+    this.usedBytes = 0;
     const [first, last] = [wanted[0], wanted.at(-1)];
     if (!first || !last) return () => [];
     const whole = { from: first.from, to: last.to };
@@ -83,7 +91,7 @@ export class TileCache {
         gaps = gaps.flatMap((gap) => {
           const shared = intersection(gap, column);
           if (!shared) return gap;
-          tile.lastUse = this.clock;
+          this.use(tile);
           pieces.push({ from: shared.from, to: shared.to, tile });
           const sides = [
             { from: gap.from, to: shared.from },
@@ -95,6 +103,11 @@ export class TileCache {
       }
       return pieces.sort((a, b) => (a.from < b.from ? -1 : 1));
     };
+  }
+
+  private use(tile: Tile): void {
+    if (tile.lastUse < this.clock) this.usedBytes += tile.row.bytes;
+    tile.lastUse = this.clock;
   }
 
   /** Spares what the last frame used, or a large screen would load its tiles without end. */

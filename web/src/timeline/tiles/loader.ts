@@ -71,8 +71,9 @@ export class TileLoader {
         due,
         MAX_REQUESTS,
       );
-      if (complete && !this.flights.size)
-        for (const need of nearby()) this.send(capture, need, absent, 1);
+      for (const need of complete && !this.flights.size ? nearby() : []) {
+        if (this.cache.hasRoom) this.send(capture, need, absent, 1);
+      }
     }
     clearTimeout(this.timer);
     if (wakeMs < Infinity) this.timer = window.setTimeout(() => this.changes.value++, wakeMs - now);
