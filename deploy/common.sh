@@ -17,8 +17,8 @@ packages() {
         echo libgrpc++-dev libprotobuf-dev protobuf-compiler protobuf-compiler-grpc libabsl-dev
         echo "libboost$boost-dev" "libboost-url$boost-dev"
         echo libsqlite3-dev libzstd-dev zlib1g-dev libxxhash-dev libsimdjson-dev
-        echo libcli11-dev libfmt-dev libspdlog-dev libutf8proc-dev
-        echo libgtest-dev libgmock-dev librapidcheck-dev libbenchmark-dev
+        echo libcli11-dev libfmt-dev libutf8proc-dev
+        echo libgtest-dev libgmock-dev
         # Many people have Node from elsewhere, and the distribution's would clash with it.
         command -v node >/dev/null || echo nodejs
         command -v npm >/dev/null || echo npm
