@@ -92,9 +92,9 @@ int NoiseBits(std::span<const uint64_t> values, int width) {
   return noise > 0 && width - noise == 9 ? noise + 1 : noise;
 }
 
-inline uint64_t LoadBits(const char* packed, size_t index, size_t bits) {
+inline uint64_t LoadBits(std::span<const char> packed, size_t index, size_t bits) {
   uint64_t word = 0;
-  std::memcpy(&word, packed + (index * bits / 8), sizeof word);
+  std::memcpy(&word, &packed[index * bits / 8], sizeof word);
   return (word >> (index * bits % 8)) & ((uint64_t{1} << bits) - 1);
 }
 
@@ -105,13 +105,13 @@ void Unpack(std::string_view packed, uint64_t base, std::span<uint64_t> values) 
   for (; values.size() >= 8 && packed.size() >= kBits + sizeof(uint64_t);
        values = values.subspan(8)) {
 #pragma GCC unroll 8
-    for (size_t i = 0; i < 8; ++i) values[i] = base + LoadBits(packed.data(), i, kBits);
+    for (size_t i = 0; i < 8; ++i) values[i] = base + LoadBits(packed, i, kBits);
     packed.remove_prefix(kBits);
   }
   // The last loads would reach past the end.
   std::array<char, 2 * (kBits + sizeof(uint64_t))> padded{};
   std::ranges::copy(packed, padded.begin());
-  for (size_t i = 0; i < values.size(); ++i) values[i] = base + LoadBits(padded.data(), i, kBits);
+  for (size_t i = 0; i < values.size(); ++i) values[i] = base + LoadBits(padded, i, kBits);
 }
 
 constexpr auto kUnpackers = []<size_t... kBits>(std::index_sequence<kBits...>) {

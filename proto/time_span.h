@@ -15,7 +15,11 @@ struct Span {
   static constexpr Span All() { return {-kMaxTimeNs, kMaxTimeNs}; }
 
   bool empty() const { return end_ns <= start_ns; }
-  int64_t length_ns() const { return empty() ? 0 : end_ns - start_ns; }
+  // All of time is one more than fits, and reads as the most that does.
+  int64_t length_ns() const {
+    const uint64_t length = static_cast<uint64_t>(end_ns) - static_cast<uint64_t>(start_ns);
+    return empty() ? 0 : static_cast<int64_t>(length - (length >> 63));
+  }
   bool Contains(int64_t time_ns) const { return start_ns <= time_ns && time_ns < end_ns; }
   bool Contains(Span other) const { return start_ns <= other.start_ns && other.end_ns <= end_ns; }
   bool Touches(Span other) const { return !Intersect(other).empty(); }

@@ -62,7 +62,7 @@ StatusOr<pb::Capture> CaptureWriter::Transact(const std::function<Status(Session
   file_->Begin();
   if (file_->db().ok()) file_->db().Fail(work(session));
   pb::Capture figures = file_->Figures();
-  if (const Status status = file_->Commit(); !status.ok()) {
+  if (Status status = file_->Commit(); !status.ok()) {
     session_.reset();
     return status;
   }

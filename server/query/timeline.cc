@@ -19,9 +19,9 @@ constexpr size_t kMaxLabelBytes = 64 << 20;
 constexpr int kMaxLevel = 60;
 
 int LevelFor(Span span, uint32_t width) {
-  const uint64_t length_ns =
-      static_cast<uint64_t>(span.end_ns) - static_cast<uint64_t>(span.start_ns);
-  return std::min(static_cast<int>(std::bit_width((length_ns - 1) / width)), kMaxLevel);
+  return std::min(
+      static_cast<int>(std::bit_width(static_cast<uint64_t>(span.length_ns() - 1) / width)),
+      kMaxLevel);
 }
 
 Status TooLarge() {
