@@ -34,7 +34,7 @@ class Filler {
 
   void Add(Message& message, const Field* field) {
     const auto& reflection = *message.GetReflection();
-    const uint64_t bits = Pick<uint64_t>({0, ~uint64_t{0}, uint64_t{1} << 63, random_()});
+    const auto bits = Pick<uint64_t>({0, ~uint64_t{0}, uint64_t{1} << 63, random_()});
 #define PUT(Type, value)                                                     \
   return field->is_repeated() ? reflection.Add##Type(&message, field, value) \
                               : reflection.Set##Type(&message, field, value)
