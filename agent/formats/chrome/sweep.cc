@@ -22,18 +22,13 @@ class Sweeper {
         has_correlations_(std::ranges::any_of(trace.layout.rows(), &Row::has_correlations)) {}
 
   Status Add(const Record& record, std::string_view args) {
-    if (std::exchange(thread_, record.thread) != record.thread) {
-      flows_.EndThread();
-      last_sample_ns_ = -kMaxTimeNs;
-    }
+    if (std::exchange(thread_, record.thread) != record.thread) flows_.EndThread();
     if (record.type == Record::Type::kSlice) return AddSlice(record, args);
     if (record.type == Record::Type::kLaunchFlow && has_correlations_) return Ok();
     const std::optional<int64_t> time_ns = times_.Accept(record.start_ns, 0, false);
     if (record.type == Record::Type::kSample) {
       if (!time_ns) return LoseBadTime(record);
-      // A counter has one value at a time, and the last that the file gives must win.
-      last_sample_ns_ = std::max(*time_ns, last_sample_ns_ + 1);
-      encoder_.AddSample(tracks_.TrackOf(record.row), last_sample_ns_,
+      encoder_.AddSample(tracks_.TrackOf(record.row), *time_ns,
                          std::bit_cast<double>(record.datum));
     } else if (time_ns) {
       // Else its slice has the same bad time, and is the loss.
@@ -83,7 +78,6 @@ class Sweeper {
   FlowLinker flows_;
   bool has_correlations_;
   ThreadIndex thread_{};
-  int64_t last_sample_ns_ = -kMaxTimeNs;
 };
 
 }  // namespace
