@@ -6,7 +6,7 @@
 namespace gputide::client {
 namespace {
 
-Status Run(Format format, Session& session) {
+Status RunCaptures(Format format, Session& session) {
   ASSIGN_OR_RETURN(const Channel channel, session.Connect());
   ASSIGN_OR_RETURN(const auto list,
                    channel.Call<pb::ListCapturesResponse>(pb::ListCapturesRequest()));
@@ -54,7 +54,7 @@ Command CapturesCommand() {
           .examples = {"captures", "--server 127.0.0.1:7420 captures --format json"},
           .options = {FormatOption(*format)},
           .activity = "listing captures",
-          .run = [format](Session& session) { return Run(*format, session); }};
+          .run = [format](Session& session) { return RunCaptures(*format, session); }};
 }
 
 }  // namespace gputide::client

@@ -8,12 +8,12 @@
 namespace gputide::client {
 namespace {
 
-struct Arguments {
+struct ImportArguments {
   ImportArguments import;
   Format format = Format::kTable;
 };
 
-Status Run(const Arguments& arguments, Session& session) {
+Status RunImport(const ImportArguments& arguments, Session& session) {
   Console& console = session.console();
   ASSIGN_OR_RETURN(const Channel channel, session.Connect());
   ASSIGN_OR_RETURN(const pb::Capture capture, ImportFiles(arguments.import, channel, console));
@@ -50,7 +50,7 @@ StatusOr<pb::Capture> ImportFiles(const ImportArguments& arguments, const Channe
 }
 
 Command ImportCommand() {
-  auto arguments = std::make_shared<Arguments>();
+  auto arguments = std::make_shared<ImportArguments>();
   std::vector<Option> options = arguments->import.Options(/*files_required=*/true);
   options.push_back(FormatOption(arguments->format));
   return {.name = "import",
@@ -58,7 +58,7 @@ Command ImportCommand() {
           .examples = {"import trace.json.gz --name train",
                        "import rank0.json rank1.json --host node7"},
           .options = options,
-          .run = [arguments](Session& session) { return Run(*arguments, session); }};
+          .run = [arguments](Session& session) { return RunImport(*arguments, session); }};
 }
 
 }  // namespace gputide::client

@@ -13,7 +13,7 @@
 namespace gputide::client {
 namespace {
 
-struct Arguments {
+struct OpenArguments {
   ImportArguments import;
   std::string http;
   bool no_browser = false;
@@ -115,7 +115,7 @@ Status ServeUntilInterrupted(const Session& session, Page page) {
   return Ok();
 }
 
-Status Run(const Arguments& arguments, Session& session) {
+Status RunOpen(const OpenArguments& arguments, Session& session) {
   Console& console = session.console();
   const ImportArguments& import = arguments.import;
   if (import.files.empty() && !(import.name.empty() && import.host.empty())) {
@@ -146,7 +146,7 @@ Status Run(const Arguments& arguments, Session& session) {
 }  // namespace
 
 Command OpenCommand() {
-  auto arguments = std::make_shared<Arguments>();
+  auto arguments = std::make_shared<OpenArguments>();
   std::vector<Option> options = arguments->import.Options(/*files_required=*/false);
   options.front().help = "Traces to import as one capture, or the name of a capture";
   options.push_back(Text("--http", "HOST:PORT",
@@ -157,7 +157,7 @@ Command OpenCommand() {
           .summary = "Show traces or a capture in the browser",
           .examples = {"open trace.json.gz", "open train", "open --no-browser"},
           .options = options,
-          .run = [arguments](Session& session) { return Run(*arguments, session); }};
+          .run = [arguments](Session& session) { return RunOpen(*arguments, session); }};
 }
 
 }  // namespace gputide::client

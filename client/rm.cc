@@ -4,7 +4,7 @@ namespace gputide::client {
 namespace {
 
 // Tries every capture, and reports each failure.
-Status Run(const std::vector<std::string>& captures, Session& session) {
+Status RunRm(const std::vector<std::string>& captures, Session& session) {
   ASSIGN_OR_RETURN(const Channel channel, session.Connect());
   Status last_failure;
   for (const std::string& capture : captures) {
@@ -27,7 +27,7 @@ Command RmCommand() {
           .examples = {"rm train"},
           .options = {Required(Texts("CAPTURE", "", "Names or ids", *captures))},
           .activity = "deleting",
-          .run = [captures](Session& session) { return Run(*captures, session); }};
+          .run = [captures](Session& session) { return RunRm(*captures, session); }};
 }
 
 }  // namespace gputide::client

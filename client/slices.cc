@@ -9,7 +9,7 @@ namespace {
 
 constexpr int64_t kPageRows = 20'000;
 
-struct Arguments {
+struct SlicesArguments {
   Selection selection;
   std::optional<int64_t> limit;
   bool reverse = false;
@@ -23,7 +23,8 @@ struct Arguments {
 
 class SlicePrinter {
  public:
-  SlicePrinter(const Arguments& arguments, CaptureView& view, Console& console) : view_(view) {
+  SlicePrinter(const SlicesArguments& arguments, CaptureView& view, Console& console)
+      : view_(view) {
     const bool with_args = arguments.with_args || arguments.details;
     std::vector<Column> columns = view.PlaceColumns();
     // The track's id says as much, and the name needs the room.
@@ -63,7 +64,7 @@ class SlicePrinter {
   std::unique_ptr<RowPrinter> rows_;
 };
 
-Status ListAll(const Arguments& arguments, const pb::SliceFilter& filter, CaptureView& view,
+Status ListAll(const SlicesArguments& arguments, const pb::SliceFilter& filter, CaptureView& view,
                Console& console) {
   pb::ListSlicesRequest request;
   *request.mutable_filter() = filter;
@@ -94,8 +95,9 @@ struct Found {
   pb::Range range;
 };
 
-StatusOr<Found> FindOnLane(const Arguments& arguments, int where, const pb::SliceFilter& filter,
-                           const CaptureView& view, Console& console) {
+StatusOr<Found> FindOnLane(const SlicesArguments& arguments, int where,
+                           const pb::SliceFilter& filter, const CaptureView& view,
+                           Console& console) {
   if (filter.track_ids_size() != 1) {
     return UsageError("--at, --next and --previous need one track; give its id with --track");
   }
@@ -122,7 +124,7 @@ StatusOr<Found> FindOnLane(const Arguments& arguments, int where, const pb::Slic
   return found;
 }
 
-StatusOr<Found> FindFirst(const Arguments& arguments, const pb::SliceFilter& filter,
+StatusOr<Found> FindFirst(const SlicesArguments& arguments, const pb::SliceFilter& filter,
                           const CaptureView& view) {
   pb::ListSlicesRequest request;
   *request.mutable_filter() = filter;
@@ -133,7 +135,8 @@ StatusOr<Found> FindFirst(const Arguments& arguments, const pb::SliceFilter& fil
   return Found{page.slices(0), filter.range()};
 }
 
-Status Show(const Arguments& arguments, const Found& found, CaptureView& view, Console& console) {
+Status Show(const SlicesArguments& arguments, const Found& found, CaptureView& view,
+            Console& console) {
   pb::SliceDetailsRequest request;
   request.set_capture(view.capture().id());
   *request.mutable_id() = found.slice.id();
@@ -161,7 +164,7 @@ Status Show(const Arguments& arguments, const Found& found, CaptureView& view, C
   return view.ReportLosses(found.range, view.capture().lost(), console);
 }
 
-Status Run(const Arguments& arguments, Session& session) {
+Status RunSlices(const SlicesArguments& arguments, Session& session) {
   Console& console = session.console();
   const auto given = [](const auto& time) { return time.has_value(); };
   const auto time_count = std::ranges::count_if(arguments.times, given);
@@ -182,7 +185,7 @@ Status Run(const Arguments& arguments, Session& session) {
 }  // namespace
 
 Command SlicesCommand() {
-  auto arguments = std::make_shared<Arguments>();
+  auto arguments = std::make_shared<SlicesArguments>();
   auto& times = arguments->times;
   const std::vector<Option> options = {
       Number("--limit", "At most this many (default: all)", 1, INT64_MAX, arguments->limit),
@@ -205,7 +208,7 @@ Command SlicesCommand() {
                        "slices train --track 7 --next 10ms --details"},
           .options = arguments->selection.Options(Selection::Level::kSlices, options),
           .activity = "listing slices",
-          .run = [arguments](Session& session) { return Run(*arguments, session); }};
+          .run = [arguments](Session& session) { return RunSlices(*arguments, session); }};
 }
 
 }  // namespace gputide::client

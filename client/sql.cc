@@ -8,7 +8,7 @@ namespace {
 
 constexpr int64_t kMaxSeconds = 600;
 
-struct Arguments {
+struct SqlArguments {
   std::string sql;
   std::optional<int64_t> limit;
   std::optional<int64_t> seconds;
@@ -41,7 +41,7 @@ Cell CellOf(const pb::SqlValue& value) {
   }
 }
 
-Status Run(const Arguments& arguments, Session& session) {
+Status RunSql(const SqlArguments& arguments, Session& session) {
   Console& console = session.console();
   ASSIGN_OR_RETURN(const Channel channel, session.Connect());
   pb::SqlRequest request;
@@ -84,7 +84,7 @@ Status Run(const Arguments& arguments, Session& session) {
 }  // namespace
 
 Command SqlCommand() {
-  auto arguments = std::make_shared<Arguments>();
+  auto arguments = std::make_shared<SqlArguments>();
   return {
       .name = "sql",
       .summary = "Run read-only SQL on the tables slices, counters and losses",
@@ -97,7 +97,7 @@ Command SqlCommand() {
                          kMaxSeconds, arguments->seconds),
                   FormatOption(arguments->format)},
       .activity = "running the query",
-      .run = [arguments](Session& session) { return Run(*arguments, session); }};
+      .run = [arguments](Session& session) { return RunSql(*arguments, session); }};
 }
 
 }  // namespace gputide::client

@@ -4,7 +4,7 @@
 namespace gputide::client {
 namespace {
 
-struct Arguments {
+struct SummaryArguments {
   Selection selection;
   Format format = Format::kTable;
 };
@@ -14,7 +14,7 @@ const pb::GpuSummary::KindTotal& TotalOf(const pb::GpuSummary& gpu, pb::SliceKin
   return found != gpu.kinds().end() ? *found : pb::GpuSummary::KindTotal::default_instance();
 }
 
-Status Run(const Arguments& arguments, Session& session) {
+Status RunSummary(const SummaryArguments& arguments, Session& session) {
   Console& console = session.console();
   ASSIGN_OR_RETURN(const auto view, CaptureView::Open(session, arguments.selection.capture()));
   ASSIGN_OR_RETURN(const auto range, arguments.selection.Range(view, console));
@@ -60,14 +60,14 @@ Status Run(const Arguments& arguments, Session& session) {
 }  // namespace
 
 Command SummaryCommand() {
-  auto arguments = std::make_shared<Arguments>();
+  auto arguments = std::make_shared<SummaryArguments>();
   return {.name = "summary",
           .summary = "Show how busy each GPU was",
           .examples = {"summary train", "summary train --from 100ms --to 200ms --format csv"},
           .options = arguments->selection.Options(Selection::Level::kRange,
                                                   {FormatOption(arguments->format)}),
           .activity = "summarising",
-          .run = [arguments](Session& session) { return Run(*arguments, session); }};
+          .run = [arguments](Session& session) { return RunSummary(*arguments, session); }};
 }
 
 }  // namespace gputide::client

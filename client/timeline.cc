@@ -13,7 +13,7 @@ constexpr int64_t kDrawnLanes = 4;
 constexpr int64_t kDrawnTracks = 30;
 constexpr uint32_t kLanesPerRequest = 32;
 
-struct Arguments {
+struct TimelineArguments {
   Selection selection;
   std::optional<int64_t> width;
   std::optional<int64_t> lanes;
@@ -63,7 +63,7 @@ Status AddBuckets(const TrackPlace& place, const pb::TimelineResponse& answer, R
   return Ok();
 }
 
-Status PrintBuckets(const TimelineJob& job, const Arguments& arguments, Console& console) {
+Status PrintBuckets(const TimelineJob& job, const TimelineArguments& arguments, Console& console) {
   std::vector<Column> columns = job.view.PlaceColumns();
   for (const char* name : {"type", "lane", "ts", "dur", "count", "busy_ns", "longest_name",
                            "longest_dur", "min", "max", "mean", "last"}) {
@@ -80,7 +80,7 @@ Status PrintBuckets(const TimelineJob& job, const Arguments& arguments, Console&
   return rows->Finish();
 }
 
-Status Run(const Arguments& arguments, Session& session) {
+Status RunTimeline(const TimelineArguments& arguments, Session& session) {
   Console& console = session.console();
   const Selection& selection = arguments.selection;
   ASSIGN_OR_RETURN(const auto view, CaptureView::Open(session, selection.capture()));
@@ -133,7 +133,7 @@ Status TimelineJob::Fetch(const TrackPlace& place, uint32_t width,
 }
 
 Command TimelineCommand() {
-  auto arguments = std::make_shared<Arguments>();
+  auto arguments = std::make_shared<TimelineArguments>();
   const std::vector<Option> options = {
       Number("--width", "Of the picture; in CSV and JSON, buckets at most", 1, kMaxTimelineWidth,
              arguments->width),
@@ -148,7 +148,7 @@ Command TimelineCommand() {
                        "timeline train --width 2000 --format csv"},
           .options = arguments->selection.Options(Selection::Level::kTracks, options),
           .activity = "drawing",
-          .run = [arguments](Session& session) { return Run(*arguments, session); }};
+          .run = [arguments](Session& session) { return RunTimeline(*arguments, session); }};
 }
 
 }  // namespace gputide::client

@@ -9,7 +9,7 @@ using Order = pb::TotalsRequest::Order;
 
 constexpr int64_t kTableRows = 20;
 
-struct Arguments {
+struct TopArguments {
   Selection selection;
   Order order = pb::TotalsRequest::SUM;
   bool reverse = false;
@@ -30,7 +30,7 @@ Status ExplainNoWork(const Selection& selection, const CaptureView& view, Consol
   return Ok();
 }
 
-Status Run(const Arguments& arguments, Session& session) {
+Status RunTop(const TopArguments& arguments, Session& session) {
   Console& console = session.console();
   const Selection& selection = arguments.selection;
   ASSIGN_OR_RETURN(const auto view, CaptureView::Open(session, selection.capture()));
@@ -89,7 +89,7 @@ Status Run(const Arguments& arguments, Session& session) {
 }  // namespace
 
 Command TopCommand() {
-  auto arguments = std::make_shared<Arguments>();
+  auto arguments = std::make_shared<TopArguments>();
   const std::vector<Option> options = {
       Choice<Order>("--sort", "Largest first; names from A (default: sum)",
                     {{"sum", pb::TotalsRequest::SUM},
@@ -109,7 +109,7 @@ Command TopCommand() {
                        "top train --kind cpu,api --from 100ms --to 200ms"},
           .options = arguments->selection.Options(Selection::Level::kSlices, options),
           .activity = "adding up",
-          .run = [arguments](Session& session) { return Run(*arguments, session); }};
+          .run = [arguments](Session& session) { return RunTop(*arguments, session); }};
 }
 
 }  // namespace gputide::client

@@ -4,12 +4,12 @@
 namespace gputide::client {
 namespace {
 
-struct Arguments {
+struct TracksArguments {
   Selection selection;
   Format format = Format::kTable;
 };
 
-Status Run(const Arguments& arguments, Session& session) {
+Status RunTracks(const TracksArguments& arguments, Session& session) {
   Console& console = session.console();
   ASSIGN_OR_RETURN(const auto view, CaptureView::Open(session, arguments.selection.capture()));
   std::vector<Column> columns = view.PlaceColumns();
@@ -43,14 +43,14 @@ Status Run(const Arguments& arguments, Session& session) {
 }  // namespace
 
 Command TracksCommand() {
-  auto arguments = std::make_shared<Arguments>();
+  auto arguments = std::make_shared<TracksArguments>();
   return {.name = "tracks",
           .summary = "List a capture's tracks",
           .examples = {"tracks train"},
           .options = arguments->selection.Options(Selection::Level::kCapture,
                                                   {FormatOption(arguments->format)}),
           .activity = "listing tracks",
-          .run = [arguments](Session& session) { return Run(*arguments, session); }};
+          .run = [arguments](Session& session) { return RunTracks(*arguments, session); }};
 }
 
 }  // namespace gputide::client

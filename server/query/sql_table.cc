@@ -222,7 +222,7 @@ StatusOr<std::shared_ptr<CaptureFile>> SqlCaptures::Read(const pb::Capture& capt
   constexpr size_t kRecentKept = 4;
   const auto [entry, is_new] = read_.try_emplace(capture.id());
   if (auto file = entry->second.lock()) return file;
-  ASSIGN_OR_RETURN(const auto file, context_.store.Read(capture.id()));
+  ASSIGN_OR_RETURN(auto file, context_.store.Read(capture.id()));
   file->blocks().SetCancelled(context_.cancelled);
   if (is_new) lost_ += capture.lost();
   entry->second = file;

@@ -7,9 +7,9 @@
 namespace gputide::client {
 namespace {
 
-constexpr int64_t kEpochNs = 1'798'884'000'123'456'512;
+constexpr int64_t kChartStartNs = 1'798'884'000'123'456'512;
 // Four buckets of 16 ns to a column.
-constexpr Scale kScale{{kEpochNs, kEpochNs + 1280}, 20};
+constexpr Scale kScale{{kChartStartNs, kChartStartNs + 1280}, 20};
 
 pb::TimelineResponse Answer(const std::string& row) {
   pb::TimelineResponse answer;
@@ -60,8 +60,8 @@ TEST(Strip, CounterShowsPeaksAndHoldsItsLastValue) {
 TEST(Strip, LossesAreMarkedWhereTheyLie) {
   pb::TimelineResponse answer;
   pb::TimeSpan& span = *answer.add_losses()->mutable_span();
-  span.set_start_ns(kEpochNs + 64);
-  span.set_end_ns(kEpochNs + 192);
+  span.set_start_ns(kChartStartNs + 64);
+  span.set_end_ns(kChartStartNs + 192);
   EXPECT_EQ(DrawLosses(answer.losses(), kScale, {}), " ╳╳                 ");
   answer.add_losses();
   EXPECT_EQ(DrawLosses(answer.losses(), kScale, {}), "?╳╳?????????????????");
@@ -79,7 +79,8 @@ TEST(Buckets, SentFiguresAreNotAddedToWideSlicesAgain) {
 }
 
 TEST(Axis, TicksStandAtRoundOffsets) {
-  const Axis axis = DrawAxis({{kEpochNs + 500'000, kEpochNs + 3'500'000}, 30}, kEpochNs);
+  const Axis axis =
+      DrawAxis({{kChartStartNs + 500'000, kChartStartNs + 3'500'000}, 30}, kChartStartNs);
   EXPECT_EQ(axis.labels, "     1ms       2ms       3ms");
   EXPECT_EQ(axis.ticks, "─────┴─────────┴─────────┴────");
 }

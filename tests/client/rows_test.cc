@@ -15,7 +15,7 @@ using test::Must;
 using ::testing::HasSubstr;
 using Rows = std::vector<std::vector<Cell>>;
 
-constexpr int64_t kEpochNs = 1'798'884'000'123'456'789;
+constexpr int64_t kRowTimeNs = 1'798'884'000'123'456'789;
 
 std::string Print(Format format, const std::vector<Column>& columns, const Rows& rows,
                   const Screen& screen = {}) {
@@ -33,13 +33,13 @@ std::string Print(Format format, const std::vector<Column>& columns, const Rows&
 std::string PrintSample(Format format, const Screen& screen = {}) {
   return Print(format,
                {{"name", "NAME"},
-                {"ts", "START", Style::kTime, kEpochNs},
+                {"ts", "START", Style::kTime, kRowTimeNs},
                 {"dur", "DURATION", Style::kDuration},
                 {"", "SHARE", Style::kPercent},
                 {"delta"},
                 {.name = "gpu", .title = "GPU", .optional = true}},
-               {{"卷积,1", kEpochNs + 1, 1500, 0.25, -7, Null()},
-                {"=a\x1b[2J and more", kEpochNs + 12'000'000, 20'000'000, 0.75, 0.1, Null()}},
+               {{"卷积,1", kRowTimeNs + 1, 1500, 0.25, -7, Null()},
+                {"=a\x1b[2J and more", kRowTimeNs + 12'000'000, 20'000'000, 0.75, 0.1, Null()}},
                screen);
 }
 
