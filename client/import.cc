@@ -8,12 +8,12 @@
 namespace gputide::client {
 namespace {
 
-struct ImportArguments {
+struct ImportCommandArguments {
   ImportArguments import;
   Format format = Format::kTable;
 };
 
-Status RunImport(const ImportArguments& arguments, Session& session) {
+Status RunImport(const ImportCommandArguments& arguments, Session& session) {
   Console& console = session.console();
   ASSIGN_OR_RETURN(const Channel channel, session.Connect());
   ASSIGN_OR_RETURN(const pb::Capture capture, ImportFiles(arguments.import, channel, console));
@@ -50,7 +50,7 @@ StatusOr<pb::Capture> ImportFiles(const ImportArguments& arguments, const Channe
 }
 
 Command ImportCommand() {
-  auto arguments = std::make_shared<ImportArguments>();
+  auto arguments = std::make_shared<ImportCommandArguments>();
   std::vector<Option> options = arguments->import.Options(/*files_required=*/true);
   options.push_back(FormatOption(arguments->format));
   return {.name = "import",
