@@ -8,13 +8,16 @@
 
 namespace gputide::agent {
 
+// What profilers write for a time that they failed to measure: 0, or 1 or -1 of their unit.
+inline bool IsAboutZero(int64_t time_ns) { return -1000 <= time_ns && time_ns <= 1000; }
+
 // Tells a file's real times from those that a profiler failed to measure. docs/importing.md gives
 // the rules. Times are the file's own, before its base time is added.
 class TimeFilter {
  public:
   // The capture's time for an event that is believed.
   std::optional<int64_t> Accept(int64_t start_ns, int64_t dur_ns, bool is_work) const {
-    const bool believed = (start_ns == 0 ? zero_is_real_ : starts_.Contains(start_ns)) &&
+    const bool believed = (IsAboutZero(start_ns) ? zero_is_real_ : starts_.Contains(start_ns)) &&
                           start_ns + dur_ns <= (is_work ? last_work_end_ns_ : last_end_ns_);
     if (!believed || !IsValidInterval(base_ns_ + start_ns, dur_ns)) return std::nullopt;
     return base_ns_ + start_ns;
@@ -35,7 +38,7 @@ class TimeCensus {
  public:
   // The time must be valid.
   void Add(int64_t start_ns) {
-    if (start_ns == 0) return;
+    if (IsAboutZero(start_ns)) return;
     if (recent_ == nullptr || start_ns >> kBucketBits != recent_->span.start_ns >> kBucketBits) {
       recent_ = &buckets_[start_ns >> kBucketBits];
     }
