@@ -27,6 +27,12 @@ inline constexpr size_t kMaxBlockSlices = 8192;
 inline constexpr size_t kMaxBlockArgsBytes = 2 * kMaxArgsBytes;
 inline constexpr size_t kMaxBatchBytes = 16 << 20;
 inline constexpr size_t kMaxBatchSlices = 4 << 20;
+// Once decompressed.
+inline constexpr size_t kMaxBatchArgsBytes = 256 << 20;
+// Protobuf fields, at every depth.
+inline constexpr size_t kMaxBatchFields = 600'000;
+// Look-ups and rewrites of stored blocks, to fit in slices that came late or collide.
+inline constexpr size_t kMaxBatchMergeSteps = 100'000;
 
 inline constexpr uint32_t kMaxTimelineWidth = 16'384;
 // Rows in one page of slices or totals.

@@ -10,7 +10,7 @@ function(gputide_test name)
   # Optimising assertions takes longer than running them.
   target_compile_options(${name} PRIVATE -O0)
   target_link_libraries(${name} PRIVATE gputide_test_support GTest::gmock_main ${ARGN})
-  gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST)
+  gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES)
 endfunction()
 
 file(GLOB folders CONFIGURE_DEPENDS */CMakeLists.txt)

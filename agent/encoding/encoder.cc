@@ -12,6 +12,7 @@ namespace {
 // Large enough that a commit's fsync is a small part of storing it.
 constexpr size_t kBatchBytes = 2 << 20;
 constexpr size_t kBatchSlices = kMaxBatchSlices / 4;
+constexpr size_t kBatchArgsBytes = kMaxBatchArgsBytes / 4;
 // Across all tracks. Past it blocks leave before they are full, and the server merges them.
 constexpr size_t kMaxBufferedBytes = 32 << 20;
 // What a small message takes in memory beyond its encoded size.
@@ -126,6 +127,7 @@ void Encoder::AddBlock(TrackId track, uint32_t lane, const Block& block) {
   encoded.set_args(EncodeArgs(block));
   buffered_bytes_ -= block.size() * sizeof(Slice) + block.args.size();
   batch_slices_ += block.size();
+  batch_args_bytes_ += block.args.size();
   Grow(encoded.columns().size() + encoded.args().size());
 }
 
@@ -151,7 +153,10 @@ void Encoder::FlushTracks() {
 
 void Encoder::Grow(size_t bytes) {
   batch_bytes_ += bytes + kMessageOverheadBytes;
-  if (batch_bytes_ >= kBatchBytes || batch_slices_ >= kBatchSlices) SendBatch();
+  if (batch_bytes_ >= kBatchBytes || batch_slices_ >= kBatchSlices ||
+      batch_args_bytes_ >= kBatchArgsBytes) {
+    SendBatch();
+  }
 }
 
 void Encoder::SendBatch() {
@@ -161,6 +166,7 @@ void Encoder::SendBatch() {
   batch_ = {};
   batch_bytes_ = 0;
   batch_slices_ = 0;
+  batch_args_bytes_ = 0;
 }
 
 }  // namespace gputide::agent

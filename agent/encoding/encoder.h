@@ -65,6 +65,7 @@ class Encoder {
   pb::Batch batch_;
   size_t batch_bytes_ = 0;
   size_t batch_slices_ = 0;
+  size_t batch_args_bytes_ = 0;
 
   uint32_t gpu_count_ = 0;
   uint32_t process_count_ = 0;

@@ -80,25 +80,12 @@ Status CaptureWriter::Apply(const pb::Batch& batch, Session& session) {
   RETURN_IF_ERROR(feed.Store(batch, args_checker_));
   file_->Advance();
 
-  // A few bytes can stand for a full block, so the batch's size alone bounds nothing.
-  size_t slices = 0;
-  size_t lanes_named = file_->layout().lane_count();
-  absl::flat_hash_map<TrackId, size_t> track_lanes;
+  BatchCost cost(file_->layout(), session.lanes);
   for (int i = 0; i < batch.blocks_size() && file_->db().ok(); ++i) {
-    const pb::EncodedBlock& encoded = batch.blocks(i);
-    if (const Status status = ApplyBlock(encoded, feed, session); !status.ok()) {
+    if (const Status status = ApplyBlock(batch.blocks(i), feed, session, cost); !status.ok()) {
       return Annotate(status, fmt::format("block {}", i));
     }
-    slices += block_.size();
-    if (slices > kMaxBatchSlices) return Invalid("it has more than {} slices", kMaxBatchSlices);
-
-    const TrackId track = *feed.Track(encoded.track_id());
-    size_t& lanes =
-        track_lanes.try_emplace(track, file_->layout().track(track).lanes.size()).first->second;
-    for (; lanes <= encoded.lane(); ++lanes) ++lanes_named;
-    if (lanes_named > kMaxLanesInCapture) {
-      return Invalid("the capture has more than {} lanes", kMaxLanesInCapture);
-    }
+    RETURN_IF_ERROR(cost.Check());
   }
   session.lanes.Compact(/*all=*/false);
   file_->Advance();
@@ -106,11 +93,13 @@ Status CaptureWriter::Apply(const pb::Batch& batch, Session& session) {
   return Ok();
 }
 
-Status CaptureWriter::ApplyBlock(const pb::EncodedBlock& encoded, Feed& feed, Session& session) {
+Status CaptureWriter::ApplyBlock(const pb::EncodedBlock& encoded, Feed& feed, Session& session,
+                                 BatchCost& cost) {
   const Layout& layout = file_->layout();
   ASSIGN_OR_RETURN(const TrackId track, feed.Track(encoded.track_id()));
   if (encoded.lane() >= kMaxLanes) return Invalid("its lane is past the limit of {}", kMaxLanes);
   RETURN_IF_ERROR(DecodeBlock(encoded.columns(), encoded.args(), Detail::kArgs, block_));
+  cost.AddBlock(block_);
   RETURN_IF_ERROR(args_checker_.Check(block_));
   const pb::Track& info = layout.track(track).info;
   const bool is_counter = info.type() == pb::Track::COUNTER;
@@ -129,6 +118,7 @@ Status CaptureWriter::ApplyBlock(const pb::EncodedBlock& encoded, Feed& feed, Se
         "end_ns = max(end_ns, ?6), revision = ?7",
         lane.key(), Raw(feed.id()), *kinds, slices.size(), extent.start_ns, extent.end_ns,
         file_->next_revision());
+    cost.AddLane(lane);
     session.tiler.Invalidate(lane, *kinds, extent, slices.size());
   };
   const Block unplaced = session.lanes.Place({track, encoded.lane()}, block_, encoded, on_placed);

@@ -8,6 +8,7 @@
 #include <string>
 
 #include "server/ingest/args_checker.h"
+#include "server/ingest/batch_cost.h"
 #include "server/ingest/feed.h"
 #include "server/ingest/lane_writer.h"
 #include "server/ingest/tiler.h"
@@ -39,7 +40,7 @@ class CaptureWriter {
 
   StatusOr<pb::Capture> Transact(const std::function<Status(Session&)>& work);
   Status Apply(const pb::Batch& batch, Session& session);
-  Status ApplyBlock(const pb::EncodedBlock& encoded, Feed& feed, Session& session);
+  Status ApplyBlock(const pb::EncodedBlock& encoded, Feed& feed, Session& session, BatchCost& cost);
 
   Store& store_;
   const std::string id_;

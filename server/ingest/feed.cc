@@ -124,6 +124,13 @@ Status Feed::StoreGpu(pb::Gpu gpu) {
 
 Status Feed::StoreProcess(pb::Process process) {
   const uint32_t own_id = process.id();
+  const auto is_same = [&](const pb::Process& known) {
+    return known.host_id() == host_id_ && known.key() == process.key();
+  };
+  if (const pb::Process* known =
+          process.key().empty() ? nullptr : FindIf(file_->layout().processes(), is_same)) {
+    return AddAlias(DefinitionType::kProcess, own_id, known->id());
+  }
   process.set_host_id(host_id_);
   ASSIGN_OR_RETURN(const uint32_t id,
                    Define(DefinitionType::kProcess, file_->layout().processes().size(), process));
@@ -161,7 +168,8 @@ Status Feed::StoreTrack(pb::Track track) {
 
 Status Feed::StoreShapes(const pb::Batch& batch, ArgsChecker& args_checker) {
   if (file_->layout().shape_count() + batch.shapes_size() > kMaxShapes) {
-    return Invalid("the capture has more than {} distinct names", kMaxShapes);
+    return Invalid("the capture has more than {} shapes: names, with the arguments that repeat",
+                   kMaxShapes);
   }
   uint32_t last_id = file_->layout().LabelsOf(id_).shape_count();
   for (const pb::Shape& shape : batch.shapes()) {

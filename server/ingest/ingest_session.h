@@ -41,7 +41,6 @@ class IngestSession {
 
   // An error ends the stream.
   StatusOr<pb::ServerMessage> Handle(const pb::AgentMessage& message);
-  bool has_open_captures() const { return !open_.empty(); }
 
  private:
   struct OpenCapture {

@@ -38,7 +38,7 @@ Block LaneWriter::Place(LaneId lane, const Block& block, const pb::EncodedBlock&
 
 Block LaneWriter::Fit(LaneId lane, const Block& block, const OnPlaced& on_placed) {
   Block collided;
-  for (size_t i = 0; i < block.size();) {
+  for (size_t i = 0; i < block.size(); ++merge_steps_) {
     const auto stored = blocks_.FirstEndingAfter(lane, block.slices[i].start_ns);
     const Span taken = stored ? stored->extent : Span{kMaxTimeNs, kMaxTimeNs};
     Block before;

@@ -31,6 +31,8 @@ class LaneWriter {
 
   // Merges small blocks in the lanes that have gathered many, or with `all`, any.
   void Compact(bool all);
+  // Look-ups and rewrites that blocks which touched others have taken so far.
+  size_t merge_steps() const { return merge_steps_; }
 
  private:
   struct SmallBlocks {
@@ -46,6 +48,7 @@ class LaneWriter {
   void CompactLane(LaneId lane, Span span);
 
   BlockTable& blocks_;
+  size_t merge_steps_ = 0;
   absl::flat_hash_map<int64_t, SmallBlocks> small_by_lane_;
 };
 

@@ -11,18 +11,32 @@ namespace {
 
 // Each holds a connection and its caches, so their number bounds the server's memory.
 constexpr int kMostReadsAtOnce = 12;
+constexpr size_t kMostNamesTotalledAtOnce = 1'000'000;
 
 }  // namespace
 
 Status ReadCapture(const QueryContext& context, const std::string& capture,
                    const std::function<Status(CaptureFile&)>& read) {
   static Turns turns(kMostReadsAtOnce);
-  return turns.Run(context.cancelled, [&]() -> Status {
+  return turns.Run(1, context.cancelled, [&]() -> Status {
     ASSIGN_OR_RETURN(const std::shared_ptr<CaptureFile> file, context.store.Read(capture));
     file->blocks().SetCancelled(context.cancelled);
     const Status status = read(*file);
     return file->db().ok() ? status : file->db().status();
   });
+}
+
+Status ReadTotals(const QueryContext& context, const std::string& capture,
+                  const std::function<Status(CaptureFile&)>& read) {
+  static Turns turns(kMostNamesTotalledAtOnce);
+  // The connection goes back to the pool meanwhile, so that those who wait hold nothing.
+  size_t names = 0;
+  RETURN_IF_ERROR(ReadCapture(context, capture, [&](CaptureFile& file) {
+    names = file.layout().label_limit();
+    return Ok();
+  }));
+  const auto run = [&] { return ReadCapture(context, capture, read); };
+  return names < kMostNamesTotalledAtOnce / 100 ? run() : turns.Run(names, context.cancelled, run);
 }
 
 StatusOr<Span> SpanOf(const pb::Range& range) {

@@ -14,6 +14,10 @@ namespace gputide::server {
 Status ReadCapture(const QueryContext& context, const std::string& capture,
                    const std::function<Status(CaptureFile& file)>& read);
 
+// The same, for a query that takes memory for every name. With very many, such queries take turns.
+Status ReadTotals(const QueryContext& context, const std::string& capture,
+                  const std::function<Status(CaptureFile& file)>& read);
+
 // An absent end is unbounded.
 StatusOr<Span> SpanOf(const pb::Range& range);
 

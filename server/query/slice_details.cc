@@ -52,24 +52,37 @@ void AddCorrelated(CaptureFile& file, const Lane& own_lane, pb::SliceDetailsResp
     if (track.info.process_id() != process) continue;
     for (const Lane& lane : track.lanes) {
       // Tracks without a process share ids only within their feed.
-      if (lane.feed == own_lane.feed) AddCorrelatedOn(file, lane, own_lane, response);
+      if (process != 0 || lane.feed == own_lane.feed)
+        AddCorrelatedOn(file, lane, own_lane, response);
     }
   }
+}
+
+// Of several slices with the same start and duration, a link means the innermost.
+std::optional<pb::Slice> LinkEnd(CaptureFile& file, TrackId track, int64_t host_start_ns,
+                                 int64_t dur_ns) {
+  const std::vector<Lane>& lanes = file.layout().track(track).lanes;
+  for (size_t lane = lanes.size(); lane-- > 0;) {
+    if (!lanes[lane].extent.Contains(host_start_ns)) continue;
+    auto slice = DescribeAt(file, lanes[lane], host_start_ns, /*with_args=*/false);
+    if (slice && slice->dur_ns() == dur_ns) return slice;
+  }
+  return std::nullopt;
 }
 
 // `sql` gives the track, start and duration at the other end of each link.
 void AddLinked(CaptureFile& file, const char* sql, pb::RelatedSlice::Relation relation,
                pb::SliceDetailsResponse& response) {
-  const pb::Slice& own = response.slice();
-  Rows ends = file.db().Query(sql, own.id().track_id(), own.id().host_start_ns(), own.dur_ns());
-  while (!response.more_related() && ends.Next()) {
-    for (const Lane& lane : file.layout().track(static_cast<TrackId>(ends.Int(0))).lanes) {
-      auto slice = DescribeAt(file, lane, ends.Int(1), /*with_args=*/false);
-      if (!slice || slice->dur_ns() != ends.Int(2)) continue;
-      Relate(relation, *std::move(slice), response);
-      break;
-    }
-  }
+  const pb::SliceId& id = response.slice().id();
+  const int64_t dur_ns = response.slice().dur_ns();
+  Rows ends = file.db().Query(sql, id.track_id(), id.host_start_ns(), dur_ns);
+  if (!ends.Next()) return;
+  const auto meant = LinkEnd(file, TrackId{id.track_id()}, id.host_start_ns(), dur_ns);
+  if (!meant || meant->id().lane() != id.lane()) return;
+  do {
+    auto other = LinkEnd(file, static_cast<TrackId>(ends.Int(0)), ends.Int(1), ends.Int(2));
+    if (other) Relate(relation, *std::move(other), response);
+  } while (!response.more_related() && ends.Next());
 }
 
 }  // namespace

@@ -5,6 +5,7 @@
 #include <chrono>
 #include <memory>
 
+#include "server/query/sql_guards.h"
 #include "server/query/sql_schema.h"
 #include "server/query/turns.h"
 #include "server/store/sqlite_heap.h"
@@ -21,7 +22,8 @@ using Statement = std::unique_ptr<sqlite3_stmt, decltype(&sqlite3_finalize)>;
 constexpr int kMostQueriesAtOnce = 8;
 constexpr int64_t kHeapBytes = 64 << 20;
 constexpr int64_t kHeapBytesOfAll = 2 * kHeapBytes;
-constexpr int kMaxSqlBytes = 1 << 20;
+// SQLite recurses once for each query that a query is built on, so this also bounds its stack.
+constexpr int kMaxSqlBytes = 64 << 10;
 constexpr int kMaxValueBytes = 4 << 20;
 constexpr uint32_t kDefaultTimeLimitMs = 30'000;
 constexpr uint32_t kMaxTimeLimitMs = 600'000;
@@ -73,12 +75,29 @@ class SqlRun {
                  }} {}
 
   Status Run() {
+    static Turns turns(kMostQueriesAtOnce);
+    bool began = false;
+    Status status = turns.Run(1, context_.cancelled, [&] {
+      began = true;
+      return RunNow();
+    });
+    if (began || !TimedOut()) return status;
+    return Error(Code::kDeadlineExceeded,
+                 "the query waited out its time limit behind {} others, which are running or have "
+                 "a paused reader",
+                 kMostQueriesAtOnce);
+  }
+
+ private:
+  Status RunNow() {
     const ScopedSqliteHeapLimit heap_limit(kHeapBytes, kHeapBytesOfAll);
     SqlCaptures captures(context_);
+    SqlGuards guards;
     sqlite3* opened = nullptr;
     int result =
         sqlite3_open_v2(":memory:", &opened, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, nullptr);
     const Connection connection(opened, sqlite3_close);
+    if (result == SQLITE_OK) result = guards.AddTo(opened);
     if (result == SQLITE_OK) result = Confine(opened, captures);
     if (result != SQLITE_OK) return Explain(opened);
     ASSIGN_OR_RETURN(const Statement statement, Prepare(opened));
@@ -87,7 +106,6 @@ class SqlRun {
     return sink_(last);
   }
 
- private:
   bool TimedOut() const { return Clock::now() >= deadline_; }
 
   int Confine(sqlite3* connection, SqlCaptures& captures) {
@@ -99,9 +117,7 @@ class SqlRun {
         return result;
     }
     sqlite3_limit(connection, SQLITE_LIMIT_ATTACHED, 0);
-    sqlite3_limit(connection, SQLITE_LIMIT_SQL_LENGTH, kMaxSqlBytes);
     sqlite3_limit(connection, SQLITE_LIMIT_LENGTH, kMaxValueBytes);
-    sqlite3_limit(connection, SQLITE_LIMIT_LIKE_PATTERN_LENGTH, 4096);
     // Otherwise a misspelt "column" is silently a string.
     sqlite3_db_config(connection, SQLITE_DBCONFIG_DQS_DML, 0, nullptr);
     sqlite3_progress_handler(
@@ -195,8 +211,9 @@ class SqlRun {
 Status Answer(const QueryContext& context, const pb::SqlRequest& request, const SqlSink& sink) {
   if (request.time_limit_ms() > kMaxTimeLimitMs)
     return Invalid("the time limit is at most {} ms", kMaxTimeLimitMs);
-  static Turns turns(kMostQueriesAtOnce);
-  return turns.Run(context.cancelled, [&] { return SqlRun(context, request, sink).Run(); });
+  if (request.sql().size() > kMaxSqlBytes)
+    return Invalid("the SQL is over {} KiB", kMaxSqlBytes >> 10);
+  return SqlRun(context, request, sink).Run();
 }
 
 }  // namespace gputide::server

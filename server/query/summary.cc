@@ -85,7 +85,7 @@ void SummariseProcesses(CaptureFile& file, GpuId gpu, const Series& whole, Span 
 Status Answer(const QueryContext& context, const pb::SummaryRequest& request,
               pb::SummaryResponse& response) {
   ASSIGN_OR_RETURN(const Span span, SpanOf(request.range()));
-  return ReadCapture(context, request.capture(), [&](CaptureFile& file) {
+  return ReadTotals(context, request.capture(), [&](CaptureFile& file) {
     const Layout& layout = file.layout();
     // By host and GPU. A loss with no GPU may have been any of its host's.
     std::map<std::pair<uint32_t, uint32_t>, uint64_t> lost;

@@ -64,7 +64,7 @@ std::vector<LabelTotal> FirstInOrder(CaptureFile& file, std::vector<LabelTotal> 
 Status Answer(const QueryContext& context, const pb::TotalsRequest& request,
               pb::TotalsResponse& response) {
   ASSIGN_OR_RETURN(const size_t limit, PageRows(request.limit()));
-  return ReadCapture(context, request.filter().capture(), [&](CaptureFile& file) -> Status {
+  return ReadTotals(context, request.filter().capture(), [&](CaptureFile& file) -> Status {
     ASSIGN_OR_RETURN(const Selection selection, Selection::Of(file, request.filter()));
     LabelTotals collected(file);
     for (const Lane* lane : selection.lanes) {

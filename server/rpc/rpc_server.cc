@@ -5,36 +5,48 @@
 
 #include <chrono>
 
-#include "proto/ingest.grpc.pb.h"
 #include "proto/limits.h"
 #include "proto/query.grpc.pb.h"
 #include "server/ingest/ingest_session.h"
+#include "server/ingest/message_parser.h"
 #include "server/query/queries.h"
 
 namespace gputide::server {
 namespace {
 
-class IngestService final : public pb::Ingest::Service {
+// Registered as generated code would, but for raw bytes: gRPC's own parsing has no limit on memory,
+// and reports a malformed message as the stream's end.
+class IngestService final : public grpc::Service {
  public:
-  explicit IngestService(Store& store) : writers_(store) {}
-
-  grpc::Status Connect(
-      grpc::ServerContext* /*context*/,
-      grpc::ServerReaderWriter<pb::ServerMessage, pb::AgentMessage>* stream) override {
-    IngestSession session(writers_);
-    for (pb::AgentMessage message; stream->Read(&message); message.Clear()) {
-      const StatusOr<pb::ServerMessage> answer = session.Handle(message);
-      if (!answer.ok()) return ToGrpc(answer.status());
-      stream->Write(*answer);
-    }
-    // gRPC reports a message that it cannot parse as the stream's end.
-    if (!session.has_open_captures()) return grpc::Status::OK;
-    return ToGrpc(
-        Invalid("a message was not valid protobuf with UTF-8 text, or the stream ended with a "
-                "capture open"));
+  explicit IngestService(Store& store) : writers_(store) {
+    namespace internal = grpc::internal;
+    AddMethod(new internal::RpcServiceMethod(
+        "/gputide.v1.Ingest/Connect", internal::RpcMethod::BIDI_STREAMING,
+        new internal::BidiStreamingHandler<IngestService, grpc::ByteBuffer, pb::ServerMessage>(
+            [](IngestService* self, grpc::ServerContext* /*context*/, Stream* stream) {
+              return ToGrpc(self->Serve(*stream));
+            },
+            this)));
   }
 
  private:
+  using Stream = grpc::ServerReaderWriter<pb::ServerMessage, grpc::ByteBuffer>;
+
+  Status Serve(Stream& stream) {
+    IngestSession session(writers_);
+    for (grpc::ByteBuffer buffer; stream.Read(&buffer);) {
+      grpc::Slice bytes;
+      RETURN_IF_ERROR(FromGrpc(buffer.DumpToSingleSlice(&bytes)));
+      buffer.Clear();
+      ASSIGN_OR_RETURN(
+          const pb::AgentMessage message,
+          ParseAgentMessage({reinterpret_cast<const char*>(bytes.begin()), bytes.size()}));
+      ASSIGN_OR_RETURN(const pb::ServerMessage answer, session.Handle(message));
+      stream.Write(answer);
+    }
+    return Ok();
+  }
+
   Writers writers_;
 };
 

@@ -26,7 +26,10 @@ struct LabelTotal {
 // What grouping slices by label would give, at a cost that follows the number of labels.
 class LabelTotals {
  public:
-  explicit LabelTotals(CaptureFile& file) : file_(file), slots_(file.layout().label_limit()) {}
+  explicit LabelTotals(CaptureFile& file) : file_(file), slots_(file.layout().label_limit()) {
+    // Pages that stay untouched cost nothing, and growing would hold two copies.
+    totals_.reserve(slots_.size());
+  }
 
   // Adds the lane's slices that start in `starts`.
   void Add(const Lane& lane, Span starts) {

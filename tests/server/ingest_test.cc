@@ -5,6 +5,7 @@
 #include <thread>
 
 #include "proto/clock_map.h"
+#include "server/ingest/message_parser.h"
 #include "tests/server/rig.h"
 
 namespace gputide::server {
@@ -100,6 +101,40 @@ TEST(Ingest, BatchThatExpandsToTooManySlicesIsRefused) {
     (*batch.add_blocks() = batch.blocks(0)).set_lane(lane);
   }
   EXPECT_THAT(Rig().Send(batch), FailsWith("more than 4194304 slices"));
+}
+
+TEST(Ingest, BatchThatCollidesOnEveryLaneIsRefused) {
+  pb::Batch batch = GoodBatch();
+  for (int i = 0; i < 20'000; ++i) *batch.add_blocks() = batch.blocks(0);
+  EXPECT_THAT(Rig().Send(batch), FailsWith("collide"));
+}
+
+TEST(Ingest, MessageIsCountedBeforeItIsParsed) {
+  pb::AgentMessage message;
+  *message.mutable_batch() = GoodBatch();
+  const std::string good = message.SerializeAsString();
+  EXPECT_EQ(Must(ParseAgentMessage(good)).SerializeAsString(), good);
+  EXPECT_THAT(ParseAgentMessage(good.substr(0, good.size() - 1)), FailsWith("not valid protobuf"));
+  for (size_t i = 0; i < kMaxBatchFields; ++i)
+    message.mutable_batch()->mutable_clock_map()->add_points();
+  EXPECT_THAT(ParseAgentMessage(message.SerializeAsString()), FailsWith("more than 600000 fields"));
+}
+
+TEST(Ingest, LaunchAndWorkFromTwoFeedsMeetInOneProcess) {
+  Rig rig;
+  for (const pb::SliceKind kind : {pb::API, pb::KERNEL}) {
+    pb::Batch batch = GoodBatch();
+    batch.mutable_host()->set_key("host");
+    batch.mutable_processes(0)->set_key("100, started at 5");
+    batch.mutable_shapes(0)->set_kind(kind);
+    SetBlock({{.start_ns = 100, .correlation = 7, .shape = ShapeId{1}}}, *batch.mutable_blocks(0));
+    Must(rig.Send(batch));
+  }
+  pb::SliceDetailsRequest request;
+  request.set_capture("c");
+  *request.mutable_id() = rig.Slices()[0].id();
+  EXPECT_EQ(rig.Ask<pb::SliceDetailsResponse>(request).related_size(), 1);
+  EXPECT_EQ(rig.Tracks().processes_size(), 1);
 }
 
 TEST(Ingest, ResentBatchIsStoredOnceEvenAcrossARestart) {

@@ -28,7 +28,7 @@ TEST_F(Query, LinksLeadBothWaysBetweenExactSlices) {
   const Slice parent{.start_ns = 0, .dur_ns = 50, .shape = kernel_};
   const Slice child{.start_ns = 0, .dur_ns = 20, .shape = kernel_};
   const Slice target{.start_ns = 70, .dur_ns = 5, .shape = kernel_};
-  for (const Slice& slice : {parent, child, target}) feed_->AddSlice(track_, slice);
+  for (const Slice& slice : {parent, child, child, target}) feed_->AddSlice(track_, slice);
   pb::Link link;
   link.mutable_from()->set_track_id(Raw(track_));
   link.mutable_from()->set_dur_ns(20);
@@ -45,12 +45,12 @@ TEST_F(Query, LinksLeadBothWaysBetweenExactSlices) {
     *request.mutable_id() = slice.id();
     const auto details = rig_.Ask<pb::SliceDetailsResponse>(request);
     for (const pb::RelatedSlice& other : details.related()) {
-      related.push_back(fmt::format("{} {} {}", slice.dur_ns(),
+      related.push_back(fmt::format("lane {} {} lane {}", slice.id().lane(),
                                     pb::RelatedSlice::Relation_Name(other.relation()),
-                                    other.slice().dur_ns()));
+                                    other.slice().id().lane()));
     }
   }
-  EXPECT_THAT(related, ElementsAre("20 LINK_OUT 5", "5 LINK_IN 20"));
+  EXPECT_THAT(related, ElementsAre("lane 2 LINK_OUT lane 0", "lane 0 LINK_IN lane 2"));
 }
 
 TEST_F(Query, LossShowsInTheRangesThatItTouchesAndStretchesNothing) {

@@ -102,6 +102,19 @@ TEST_F(Sql, GreedyQueryMeetsTheMemoryLimit) {
   EXPECT_EQ(Must(rig_.Sql("SELECT length(randomblob(3000000))")), "3000000");
 }
 
+TEST_F(Sql, WorkThatNoTimeLimitCouldStopIsRefused) {
+  EXPECT_THAT(
+      rig_.Sql("SELECT ltrim(printf('%.*c', 40000, 'a'), printf('%.*c', 40000, 'b') || 'a')"),
+      FailsWith("too long to search"));
+  EXPECT_EQ(Must(rig_.Sql("SELECT trim('xax', 'x'), instr('abc', 'c'), replace('aa', 'a', 'b'), "
+                          "instr(NULL, 1) IS NULL")),
+            "a|3|bb|1");
+
+  std::string chain = "WITH a0 AS (SELECT 1)";
+  for (int i = 1; i < 30'000; ++i) chain += fmt::format(",a{} AS (SELECT * FROM a{})", i, i - 1);
+  EXPECT_THAT(rig_.Sql(chain + " SELECT * FROM a29999"), FailsWith("over 64 KiB"));
+}
+
 TEST_F(Sql, RowsStopAtTheLimitAskedFor) {
   pb::SqlRequest request;
   request.set_sql(fmt::format("{} SELECT i FROM n", kEndless));
