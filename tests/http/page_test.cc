@@ -8,10 +8,8 @@ using testing::HasSubstr;
 using testing::StartsWith;
 
 TEST_F(PageTest, ServesEachBuiltFileUnchanged) {
-  const std::map<std::string, std::string> types = {{"index.html", "text/html"},
-                                                    {"app.js", "text/javascript"},
-                                                    {"app.css", "text/css"},
-                                                    {"icon.svg", "image/svg+xml"}};
+  const std::map<std::string, std::string> types = {
+      {"index.html", "text/html"}, {"app.js", "text/javascript"}, {"app.css", "text/css"}};
   for (const auto& [name, type] : types) {
     const HttpAnswer answer = Ask("GET /" + name);
     EXPECT_THAT(answer.fields.at("Content-Type"), StartsWith(type));

@@ -3,6 +3,7 @@ import { render } from 'preact';
 import { CaptureList } from './captures/capture_list';
 import { CapturePage } from './captures/capture_page';
 import { Imports } from './captures/imports';
+import icon from './icon.svg';
 import { followCaptures } from './state/captures';
 import { view } from './state/navigation';
 import { Session } from './state/session';
@@ -34,6 +35,8 @@ effect(() => {
   const capture = view.capture.value;
   untracked(() => switchTo(capture));
 });
+// As a file, the browser would fetch it again whenever the address changes.
+document.querySelector<HTMLLinkElement>('link[rel=icon]')!.href = icon;
 applyTheme();
 followCaptures();
 render(<App />, document.body);

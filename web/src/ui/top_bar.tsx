@@ -1,4 +1,5 @@
 import type { ComponentChildren } from 'preact';
+import icon from '../icon.svg';
 import { offline } from '../state/captures';
 import { dark, toggleTheme } from '../state/theme';
 import { Help } from './help';
@@ -9,7 +10,7 @@ export function TopBar({ children }: { children?: ComponentChildren }) {
   return (
     <header class="top-bar">
       <CaptureLink capture="" class="brand">
-        <img src="icon.svg" alt="" />
+        <img src={icon} alt="" />
         gputide
       </CaptureLink>
       {children ?? <span class="spacer" />}
