@@ -12,7 +12,8 @@ namespace {
 // Large enough that a commit's fsync is a small part of storing it.
 constexpr size_t kBatchBytes = 2 << 20;
 constexpr size_t kBatchSlices = kMaxBatchSlices / 4;
-constexpr size_t kBatchArgsBytes = kMaxBatchArgsBytes / 4;
+// Arguments compress so well that a whole file would be one batch, with the server idle until then.
+constexpr size_t kBatchArgsBytes = 1 << 20;
 // Across all tracks. Past it blocks leave before they are full, and the server merges them.
 constexpr size_t kMaxBufferedBytes = 32 << 20;
 // What a small message takes in memory beyond its encoded size.

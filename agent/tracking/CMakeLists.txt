@@ -1,1 +1,1 @@
-gputide_module(gputide_tracking PUBLIC gputide_encoding PRIVATE PkgConfig::xxhash)
+gputide_module(gputide_tracking PUBLIC gputide_encoding Boost::headers PRIVATE PkgConfig::xxhash)

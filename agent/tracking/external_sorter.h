@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <boost/sort/spinsort/spinsort.hpp>
 #include <deque>
 #include <filesystem>
 #include <functional>
@@ -108,7 +109,10 @@ class ExternalSorter {
 
   template <typename Visit>
   Status VisitInMemory(const Visit& visit) {
-    std::ranges::sort(entries_, Less(), &Entry::record);
+    // Traces are long runs in order, which a merge sort gets through quickest.
+    boost::sort::spinsort(entries_.begin(), entries_.end(), [](const Entry& a, const Entry& b) {
+      return Less()(a.record, b.record);
+    });
     for (const Entry& entry : entries_) {
       RETURN_IF_ERROR(
           visit(entry.record, {payloads_.data() + entry.payload_offset, entry.payload_bytes}));

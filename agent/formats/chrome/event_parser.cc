@@ -27,10 +27,11 @@ std::string_view RawKey(od::field& field, std::string_view token) {
 
 // Calls `bool visit(key, value, token)` for each member. `token` is the value's first.
 template <typename Visit>
-bool ForEachMember(od::object object, const Visit& visit) {
+bool ForEachMember(od::object& object, const Visit& visit) {
   for (auto member : object) {
-    od::field field;
-    if (std::move(member).get(field) != SUCCESS) return false;
+    if (member.error() != SUCCESS) return false;
+    // In place: copying a field that was just written stalls the processor.
+    od::field& field = member.value_unsafe();
     const std::string_view token = json::TrimEnd(field.value().raw_json_token());
     if (token.empty() || !visit(RawKey(field, token), field.value(), token)) return false;
   }
@@ -63,7 +64,7 @@ class Walker {
  public:
   Walker(EventBatch& batch, bool has_escapes) : batch_(batch), has_escapes_(has_escapes) {}
 
-  bool ReadEvent(od::object object, uint64_t offset) {
+  bool ReadEvent(od::object& object, uint64_t offset) {
     Event& event = batch_.events.emplace_back();
     event.offset = offset;
     bool is_empty = true;
