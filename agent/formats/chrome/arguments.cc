@@ -62,16 +62,16 @@ std::optional<int64_t> IntegerOf(const Argument& argument) {
 void ObjectWriter::Add(const Argument& argument) {
   char* out = Extend(argument.key.size() + argument.value.size() + 3);
   *out++ = '"';
-  out = std::ranges::copy(argument.key, out).out;
+  out += argument.key.copy(out, argument.key.size());
   *out++ = '"';
   *out++ = ':';
-  std::ranges::copy(argument.value, out);
+  argument.value.copy(out, argument.value.size());
 }
 
 void ObjectWriter::AddAll(const ObjectWriter& other) {
   if (other.size_ == 0) return;
   const std::string_view members = other.text().substr(1, other.size_ - 2);
-  std::ranges::copy(members, Extend(members.size()));
+  members.copy(Extend(members.size()), members.size());
 }
 
 char* ObjectWriter::Extend(size_t bytes) {

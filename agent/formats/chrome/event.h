@@ -1,7 +1,7 @@
 #pragma once
 
 #include <cstdint>
-#include <deque>
+#include <memory_resource>
 #include <span>
 #include <string>
 #include <string_view>
@@ -51,7 +51,7 @@ struct EventBatch {
   std::vector<Event> events;
   std::vector<Argument> arguments;
   // Text that the file does not have in this form.
-  std::deque<std::string> rewritten;
+  std::pmr::monotonic_buffer_resource rewritten;
   double fraction_read = 0;
 
   std::span<const Argument> ArgumentsOf(const Event& event) const {
@@ -62,10 +62,16 @@ struct EventBatch {
     return place.After(std::string_view(text).substr(0, event.offset - place.offset));
   }
 
+  // A copy that lasts as long as the events.
+  std::string_view Keep(std::string_view more) {
+    char* copy = static_cast<char*>(rewritten.allocate(more.size() + 1, 1));
+    return {copy, more.copy(copy, more.size())};
+  }
+
   void ClearEvents() {
     events.clear();
     arguments.clear();
-    rewritten.clear();
+    rewritten.release();
   }
 };
 

@@ -150,9 +150,9 @@ class Walker {
       text = token;
       return true;
     }
-    std::string& rewritten = batch_.rewritten.emplace_back();
-    const bool valid = AppendJson(value, token, depth, rewritten);
-    text = rewritten;
+    scratch_.clear();
+    const bool valid = AppendJson(value, token, depth, scratch_);
+    text = batch_.Keep(scratch_);
     return valid;
   }
 
@@ -203,11 +203,12 @@ class Walker {
 
   std::string_view Unescaped(std::string_view text) {
     if (!has_escapes_ || text.find('\\') == std::string_view::npos) return text;
-    return batch_.rewritten.emplace_back(json::Unescape(text));
+    return batch_.Keep(json::Unescape(text));
   }
 
   EventBatch& batch_;
   bool has_escapes_;
+  std::string scratch_;
 };
 
 bool HasEscapes(std::string_view text) { return text.find('\\') != std::string_view::npos; }
@@ -270,10 +271,10 @@ bool EventParser::ParseArray(std::string_view array, EventBatch& batch) {
 void EventParser::ParseOne(std::string_view value, EventBatch& batch) {
   const uint64_t offset = OffsetOf(value, batch);
   if (parser_->ReadObject(value, offset, batch)) return;
-  std::string& repaired = batch.rewritten.emplace_back(json::RepairStrings(value));
+  std::string repaired = json::RepairStrings(value);
   const size_t length = repaired.size();
   repaired.append(kPaddingBytes, ' ');
-  if (parser_->ReadObject({repaired.data(), length}, offset, batch)) return;
+  if (parser_->ReadObject(batch.Keep(repaired).substr(0, length), offset, batch)) return;
   batch.events.push_back({.offset = offset, .is_json_object = false});
 }
 
