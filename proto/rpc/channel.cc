@@ -12,10 +12,25 @@ namespace {
 
 using google::protobuf::Message;
 
+constexpr std::chrono::milliseconds kRetryDelay(100);
+
 Status Explain(const grpc::Status& status, const std::string& address) {
   if (status.error_code() != grpc::StatusCode::UNAVAILABLE) return FromGrpc(status);
   return Error(Code::kUnavailable, "cannot reach the server at {}; is it running? ({})", address,
                status.error_message());
+}
+
+// Now and then gRPC 1.51 gives up a connection to a listening port at once, with a stray errno such
+// as ENOENT. This gives it time for another attempt.
+void AwaitConnection(grpc::Channel& channel) {
+  using Clock = std::chrono::system_clock;
+  auto deadline = Clock::time_point::max();
+  for (auto state = channel.GetState(/*try_to_connect=*/true); state != GRPC_CHANNEL_READY;
+       state = channel.GetState(/*try_to_connect=*/true)) {
+    if (state == GRPC_CHANNEL_TRANSIENT_FAILURE)
+      deadline = std::min(deadline, Clock::now() + 4 * kRetryDelay);
+    if (!channel.WaitForStateChange(state, deadline)) return;
+  }
 }
 
 class GrpcIngestStream final : public IngestStream {
@@ -79,6 +94,7 @@ Channel Channel::Dial(const std::string& address) {
   // Traces must not pass through whatever proxy the environment names for the web.
   arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
   arguments.SetInt(GRPC_ARG_ENABLE_RETRIES, 0);
+  arguments.SetInt(GRPC_ARG_INITIAL_RECONNECT_BACKOFF_MS, kRetryDelay.count());
   return {grpc::CreateCustomChannel(address, grpc::InsecureChannelCredentials(), arguments),
           address};
 }
@@ -91,6 +107,7 @@ Status Channel::Call(const Message& request, Message& response) const {
         method->output_type() != response.GetDescriptor()) {
       continue;
     }
+    AwaitConnection(*channel_);
     grpc::ClientContext context;
     grpc::CompletionQueue queue;
     grpc::Status status;
@@ -110,6 +127,7 @@ Status Channel::Call(const Message& request, Message& response) const {
 
 Status Channel::Sql(const pb::SqlRequest& request,
                     const std::function<Status(const pb::SqlResponse&)>& on_rows) const {
+  AwaitConnection(*channel_);
   grpc::ClientContext context;
   pb::Query::Stub stub(channel_);
   const auto reader = stub.Sql(&context, request);
@@ -123,6 +141,7 @@ Status Channel::Sql(const pb::SqlRequest& request,
 }
 
 std::unique_ptr<IngestStream> Channel::Ingest() const {
+  AwaitConnection(*channel_);
   return std::make_unique<GrpcIngestStream>(channel_, address_);
 }
 
