@@ -8,7 +8,7 @@ import { Server } from '../support/server';
 import { measureLive } from './live';
 import { measureMotion } from './motion';
 import { printHeading, report } from './report';
-import { newTab, SCREEN, visit } from './visit';
+import { newTab, SCREEN, settle, visit } from './visit';
 
 const USAGE = `npm run bench -- [--slices N] [--data DIR [--capture NAME]]
   --slices N      of the simulated load (default: 1e7)
@@ -46,6 +46,7 @@ async function measureNavigation(browser: Browser, url: string): Promise<void> {
     const page = await newTab(browser);
     empty.push(await visit(page, url));
     await page.goto('about:blank');
+    await settle();
     cached.push(await visit(page, url));
     await page.context().close();
   }

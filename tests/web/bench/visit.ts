@@ -1,11 +1,19 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { Browser, Page } from 'playwright-core';
 
 export const SCREEN = { width: 1920, height: 1080 };
 
-/** A tab with an empty cache. */
+/** A new window keeps both cores busy for this long, which is no cost of the page's. */
+const WINDOW_SETTLES_MS = 2000;
+
+export const settle = () => sleep(WINDOW_SETTLES_MS);
+
+/** An idle tab with an empty cache. */
 export async function newTab(browser: Browser): Promise<Page> {
   const context = await browser.newContext({ viewport: SCREEN });
-  return context.newPage();
+  const page = await context.newPage();
+  await settle();
+  return page;
 }
 
 /** Gives the milliseconds from the start of navigation until every visible row is drawn. */

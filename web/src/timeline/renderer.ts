@@ -17,6 +17,7 @@ import { type Ruler, rulerOf } from './ticks';
 import { intervalOf } from './viewport';
 
 const MAX_WAIT_MS = 1000;
+const MAX_FIRST_WAIT_MS = 250;
 
 export interface Point {
   x: number;
@@ -46,6 +47,7 @@ export class Renderer {
 
   attach(canvas: HTMLCanvasElement): () => void {
     this.canvas = canvas;
+    this.paintedMs = performance.now();
     this.redraw();
     return () => {
       cancelAnimationFrame(this.request);
@@ -118,7 +120,12 @@ export class Renderer {
   /** A view that follows a recording may leap to where nothing is loaded, and would flicker. */
   private mayWaitForTiles({ frame, screen }: Scene): boolean {
     const last = this.scene;
-    if (!last || !this.session.followedNs.value || !this.complete.peek()) return false;
+    // Painting each part of the first picture as it comes would only delay the whole.
+    if (!last) {
+      const { loader } = this.session;
+      return !loader.error.peek() && performance.now() - this.paintedMs < MAX_FIRST_WAIT_MS;
+    }
+    if (!this.session.followedNs.value || !this.complete.peek()) return false;
     const sameSize = last.frame.width === frame.width && last.frame.height === frame.height;
     const sameRows =
       last.screen.scroll === screen.scroll && last.screen.layout.height === screen.layout.height;

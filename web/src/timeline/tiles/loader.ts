@@ -8,6 +8,8 @@ import { type Column, COLUMN_BUCKETS, laneKey, type Lanes } from './grid';
 
 /** Browsers open six connections to a server, and other questions need some too. */
 const MAX_REQUESTS = 4;
+/** Nothing else matters before the first picture, and the browser queues without a turn of ours. */
+const MAX_FIRST_REQUESTS = 16;
 /** Cancelling closes a connection, so a quick request is let finish even if it is of no more use. */
 const CANCEL_AFTER_MS = 150;
 const RETRY_MS = 1000;
@@ -41,6 +43,7 @@ export class TileLoader {
   readonly changes = signal(0);
   private readonly flights = new Set<Flight>();
   private retryAtMs = 0;
+  private wasComplete = false;
   private timer: number | undefined;
 
   constructor(
@@ -62,8 +65,9 @@ export class TileLoader {
     };
 
     const complete = this.requestsFor(visible, absent).length === 0;
+    this.wasComplete ||= complete;
     if (now >= this.retryAtMs) {
-      this.send(capture, visible, absent, MAX_REQUESTS);
+      this.send(capture, visible, absent, this.wasComplete ? MAX_REQUESTS : MAX_FIRST_REQUESTS);
       // The latest column first: new data is most likely there.
       this.send(
         capture,
