@@ -23,6 +23,8 @@ struct Scenario {
   bool drifting_clock = false;
 };
 
+inline void PrintTo(const Scenario& scenario, std::ostream* out) { *out << scenario.name; }
+
 // A slice or sample as the test made it, on its host's clock.
 struct Event {
   // The capture's id, once the track is stored.
