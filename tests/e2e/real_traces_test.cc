@@ -69,6 +69,18 @@ INSTANTIATE_TEST_SUITE_P(Shared, RealTrace, testing::ValuesIn(AllExpected()), []
   return name.substr(0, name.find('.'));
 });
 
+// Made by tests/gpu/jax_workload.py. The figures are from the profiler's own XPlane file.
+TEST(RealTraces, JaxOnAnH100AgreesWithItsProfiler) {
+  const Cli cli(Cli::Mode::kServer);
+  cli.Out({"import", DataFile("h100-jax.json.gz"), "--name", "c"});
+  const Rows gpus = cli.Csv({"summary", "c"});
+  EXPECT_EQ(Sum(gpus, "kernels"), 10);
+  EXPECT_EQ(Sum(gpus, "memcpys"), 10);
+  EXPECT_EQ(Sum(gpus, "busy_ns"), 1'385'594);
+  EXPECT_EQ(Sum(gpus, "span_ns"), 15'213'386);
+  EXPECT_EQ(Sum(gpus, "lost"), 0);
+}
+
 TEST(RealTraces, EveryFileIsListed) {
   REQUIRE_SHARED_DIR();
   std::set<std::string> found;

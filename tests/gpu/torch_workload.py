@@ -44,7 +44,8 @@ def work_in(recording: profile) -> list[dict[str, object]]:
             "dur_ns": event.duration_ns(),
         }
         for event in recording.profiler.kineto_results.events()
-        if event.device_type() == torch.autograd.DeviceType.CUDA and event.name() != ANNOTATION
+        if event.device_type() == torch.autograd.DeviceType.CUDA
+        and event.name() not in (ANNOTATION, "[memory]")
     ]
 
 
