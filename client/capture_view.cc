@@ -86,7 +86,9 @@ void ReportLosses(const pb::SummaryResponse& summary, Console& console) {
     auto [entry, is_first] = by_reason.emplace(loss.reason(), loss);
     if (!is_first) entry->second.set_count(entry->second.count() + loss.count());
   }
-  console.Note(fmt::format("warning: {} lost", FormatCount(summary.lost(), "event")));
+  console.Note(fmt::format("warning: {}{} lost",
+                           by_reason.contains(pb::TRUNCATED) ? "at least " : "",
+                           FormatCount(summary.lost(), "event")));
   for (const auto& [reason, loss] : by_reason) {
     console.Note(fmt::format("  {} ({}), from {}{}{}", LossReasonName(reason),
                              FormatCount(loss.count()), loss.source(),

@@ -72,6 +72,7 @@ StatusOr<std::string> ChooseCapture(const ImportArguments& import, const Channel
     }
   }
   ASSIGN_OR_RETURN(const pb::Capture capture, ImportFiles(import, channel, console));
+  console.Note(fmt::format("imported as '{}'", capture.name()));
   return capture.id();
 }
 

@@ -40,8 +40,9 @@ std::string LossReasonName(pb::LossReason reason) {
 std::string_view LossAdvice(pb::LossReason reason) {
   switch (reason) {
     case pb::TRUNCATED:
-      return "The trace was cut short. Every whole event before the cut is kept; check whether "
-             "the program crashed or the copy was interrupted.";
+      return "The trace was cut short, and how much is missing is unknown: it may be whole threads "
+             "or GPUs, since files are not in time order. Check whether the program crashed or the "
+             "copy was interrupted.";
     case pb::BAD_TIMESTAMP:
       return "Events had a zero or absurd time or duration. Profilers write these for work that "
              "was still running when they stopped; synchronise the GPU before stopping.";

@@ -188,5 +188,5 @@ test('search steps through its hits, opens what hides them, and fades the rest',
   assert.deepEqual(await viewer.colourAt('stream 8', at(630)), gemm);
   assert.notDeepEqual(await viewer.colourAt('stream 8', at(200)), softmax);
   await viewer.page.keyboard.type('x');
-  await holds(hits, ['0 hits']);
+  await holds(hits, ['0 hits in full names']);
 });

@@ -25,6 +25,7 @@ function HitCount({ session }: { session: Session }) {
     text = number.value
       ? `${formatCount(number.value)} of ${formatCount(total.value)}`
       : counted(total.value, 'hit');
+    if (!total.value) text += ' in full names';
   }
   return (
     <output aria-label="Hits" title={total.error?.message}>

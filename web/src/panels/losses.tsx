@@ -1,4 +1,4 @@
-import type { Loss } from '@proto/model';
+import { type Loss, LossReason } from '@proto/model';
 import { fixedAt } from '../state/camera';
 import { amend, go } from '../state/navigation';
 import type { Session } from '../state/session';
@@ -15,9 +15,12 @@ export function LossNotice({ session }: { session: Session }) {
   const untimed = session.overview.value.value?.losses.filter(({ span }) => !span) ?? [];
   const count = untimed.reduce((total, loss) => total + loss.count, 0n);
   const reasons = [...new Set(untimed.map(({ reason }) => reasonName(reason)))].join(', ');
+  // What follows a cut cannot be counted.
+  const isCut = untimed.some(({ reason }) => reason === LossReason.TRUNCATED);
   return (
     <button class="link loss-notice" onClick={() => amend({ panel: 'losses' })}>
       <Icon name="warning" />
+      {isCut && 'At least '}
       {counted(lost, 'event')} lost
       {count > 0n &&
         `${count === lost ? '' : `, ${formatCount(count)}`} at an unknown time: ${reasons}`}

@@ -146,9 +146,10 @@ export function TotalsPanel({ session }: { session: Session }) {
       <div class="toolbar">
         <b>{scopeText()}</b>
         {value && !loading && (
-          <span class="muted" title="Slices that touch the range count with their whole duration.">
+          <span class="muted">
             {counted(value.count, 'slice')} · {counted(value.names, 'name')} ·{' '}
             {formatDuration(value.sumNs)} in all
+            {view.area.value && !view.insideOnly.value && ', with their parts outside the range'}
           </span>
         )}
         {value && value.lost > 0n && (

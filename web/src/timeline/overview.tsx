@@ -89,10 +89,10 @@ function Legend({ session }: { session: Session }) {
   if (!gpus.length) return <span class="legend">No GPU work</span>;
   const busyNs = gpus.reduce((total, row) => total + busyNsOf(row), 0);
   const share = busyNs / gpus.length / spanNs;
+  const percent = share > 0 && share < 0.0005 ? '<0.1%' : formatPercent(Math.min(1, share));
   return (
     <span class="legend">
-      {gpus.length === 1 ? 'GPU' : `${gpus.length} GPUs`} busy {formatPercent(Math.min(1, share))}{' '}
-      of the capture
+      {gpus.length === 1 ? 'GPU' : `${gpus.length} GPUs`} busy {percent} of the capture
     </span>
   );
 }

@@ -96,13 +96,17 @@ export function Timeline({ session }: { session: Session }) {
         session,
         () => renderer.pointer.value && renderer.pointer.value.x / renderer.size.value.width,
       ),
-      // After the panel has opened, which may cover the lane.
+      // After the panel has opened, which may cover the lane, and the canvas has been measured.
       effect(() => {
         if (!session.sought.value) return undefined;
-        const request = requestAnimationFrame(() => scrollToSought(session, scroller.current!));
+        let request = requestAnimationFrame(() => {
+          request = requestAnimationFrame(() => scrollToSought(session, scroller.current!));
+        });
         return () => cancelAnimationFrame(request);
       }),
     ];
+    // A link may name a slice, and not say where to scroll.
+    if (!view.scroll.peek()) session.sought.value = view.slice.peek();
     if (document.activeElement === document.body) scroller.current!.focus();
     return () => stops.forEach((stop) => stop());
   }, []);
