@@ -20,8 +20,29 @@ void TrackBuffer::Flush(const BlockSink& sink) {
   std::swap(window_, emptied);
 }
 
+// As on most GPU streams, where it saves copying each slice again.
+bool TrackBuffer::WindowIsNextBlock() const {
+  const auto collide = [](const Slice& a, const Slice& b) {
+    return b.start_ns < a.extent().end_ns;
+  };
+  return window_.size() == kMaxBlockSlices && !lanes_.ends_ns.empty() &&
+         window_.slices[0].start_ns >= std::max(lanes_.ends_ns[0], last_start_ns_) &&
+         std::ranges::adjacent_find(window_.slices, collide) == window_.slices.end();
+}
+
 void TrackBuffer::PlaceWindow(const BlockSink& sink) {
   const std::vector<Slice>& slices = window_.slices;
+  if (WindowIsNextBlock()) {
+    if (!lanes_.open.empty() && !lanes_.open[0].empty()) {
+      sink(0, lanes_.open[0]);
+      lanes_.open[0].Clear();
+    }
+    sink(0, window_);
+    lanes_.ends_ns[0] = window_.extent().end_ns;
+    last_start_ns_ = slices.back().start_ns;
+    window_.Clear();
+    return;
+  }
   std::vector<uint32_t> order(slices.size());
   std::iota(order.begin(), order.end(), 0);
   if (!std::ranges::is_sorted(slices, ParentsFirst)) {

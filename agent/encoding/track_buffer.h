@@ -38,6 +38,7 @@ class TrackBuffer {
     std::vector<Block> open;
   };
 
+  bool WindowIsNextBlock() const;
   void PlaceWindow(const BlockSink& sink);
   void Place(size_t i, Lanes& lanes, const BlockSink& sink);
   static void Seal(Lanes& lanes, const BlockSink& sink);

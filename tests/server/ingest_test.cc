@@ -174,6 +174,22 @@ TEST(Ingest, LateSliceFillsAGapOrMovesToTheNextLane) {
   EXPECT_EQ(rig.Summary().gpus(0).busy_ns(), 45);
 }
 
+TEST(Ingest, LongOrderlyStreamKeepsItsLanesAroundAnOverlap) {
+  constexpr int64_t kSlices = 6 * kMaxBlockSlices;
+  Rig rig;
+  const auto feed = rig.Feed();
+  const TrackId track = AddGpuTrack(*feed);
+  const ShapeId shape = feed->AddShape(pb::KERNEL, "k");
+  for (int64_t i = 0; i < kSlices; ++i) {
+    // The last of the third window covers the first of the fourth.
+    const int64_t dur_ns = i == kSlices / 2 - 1 ? 12 : 5;
+    feed->AddSlice(track, {.start_ns = i * 10, .dur_ns = dur_ns, .shape = shape});
+  }
+  Must(feed->Flush());
+  EXPECT_EQ(Must(rig.Sql("SELECT lane, count(*), min(ts) FROM slices GROUP BY 1")),
+            fmt::format("0|{}|0\n1|1|{}", kSlices - 1, kSlices * 5));
+}
+
 TEST(Ingest, SlicesBeyondTheLastLaneAreCountedAsLoss) {
   Rig rig;
   const auto feed = rig.Feed();
